@@ -127,3 +127,17 @@ class TooLargeError(SepsetError):
     def __init__(self, message: str, size: float | None = None) -> None:
         super().__init__(message, size)
         self.size = size
+
+
+class MissingExtraError(SepsetError, ModuleNotFoundError):
+    """A feature needs a library that comes with one of sepset's extras."""
+
+    def __init__(self, extra: str, library: str) -> None:
+        super().__init__(extra, library)
+        self.extra, self.name = extra, library
+
+    def __str__(self) -> str:
+        return (
+            f"This needs {self.name}, which is not installed. "
+            f'In the folder that holds sepset\'s source, run: pip install ".[{self.extra}]"'
+        )

@@ -105,6 +105,6 @@ def test_bad_parameters_are_named(estimator, message):
 def test_without_the_extra_the_error_says_how_to_install_it():
     program = "import sys; sys.modules['sklearn'] = None; import sepset.sklearn"
     assert (
-        "pip install '.[sklearn]'"
+        'pip install ".[sklearn]"'
         in subprocess.run([sys.executable, "-c", program], capture_output=True).stderr.decode()
     )

@@ -1,16 +1,10 @@
 """A classifier and a feature selector for scikit-learn. They need the extra `sklearn`."""
 
-try:
-    import sklearn  # noqa: F401
-except ModuleNotFoundError as error:
-    if error.name != "sklearn":
-        raise
-    raise ModuleNotFoundError(
-        "sepset.sklearn needs scikit-learn. In the folder that holds sepset's source, run: pip install '.[sklearn]'",
-        name="sklearn",
-    ) from None
+from sepset.runtime.extras import import_extra
 
-from sepset.sklearn.classifier import NetworkClassifier
-from sepset.sklearn.selector import MarkovBoundarySelector
+import_extra("sklearn", "sklearn")
+
+from sepset.sklearn.classifier import NetworkClassifier  # noqa: E402
+from sepset.sklearn.selector import MarkovBoundarySelector  # noqa: E402
 
 __all__ = ["MarkovBoundarySelector", "NetworkClassifier"]

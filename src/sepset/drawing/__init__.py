@@ -1,0 +1,1 @@
+"""Pictures of models, cases and graphs."""
