@@ -103,8 +103,8 @@ def _doors() -> Table:
         rungs = [[(f"A{i}", "X"), (f"A{i}", f"B{i}"), (f"B{i}", "Y")] for i in range(causes)]
         net = _network([("X", "Y"), *itertools.chain(*rungs)])
         model = gum.CausalModel(to_pyagrum(net))
-        assert len(backdoor_sets(net, "X", "Y", most=1)[0]) == len(model.backDoor("X", "Y")) == causes
-        ours = seconds(partial(backdoor_sets, net, "X", "Y", most=1), most=99)
+        assert len(backdoor_sets(net, "X", "Y", k=1)[0]) == len(model.backDoor("X", "Y")) == causes
+        ours = seconds(partial(backdoor_sets, net, "X", "Y", k=1), most=99)
         theirs = seconds(partial(model.backDoor, "X", "Y"), most=99)
         table.add(str(len(net.variables)), figure(ours * 1e3), figure(theirs * 1e3), ratio(theirs / ours))
     return table

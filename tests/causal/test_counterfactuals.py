@@ -69,7 +69,7 @@ def test_probabilities_of_causation_match_counting_units(seed):
         cases = [(p, a["V4"] == "c" != b["V4"]) for p, (real, a, b) in runs if among(real["V1"], real["V4"])]
         return pytest.approx(sum(p for p, hangs in cases if hangs) / sum(p for p, _ in cases)) if cases else None
 
-    found = probabilities_of_causation(net, "V1", "V4", treated="a", control="b", outcome="c")
+    found = probabilities_of_causation(net, "V1", "V4", treated="a", control="b", measure="c")
     assert found.necessity == share(lambda cause, effect: (cause, effect) == ("a", "c"))
     assert found.sufficiency == share(lambda cause, effect: cause == "b" and effect != "c")
     assert found.both == share(lambda cause, effect: True)

@@ -57,4 +57,4 @@ def test_countless_sets_are_listed_up_to_a_limit(listed, start):
         return ss.DAG(arc for i in range(rungs) for arc in [start(f"A{i}"), (f"A{i}", f"B{i}"), (f"B{i}", "Y")])
 
     assert len(set(listed(ladder(5), "X", "Y"))) == 32
-    assert np.shape(list(set(listed(ladder(40), "X", "Y", most=7)))) == (7, 40)
+    assert np.shape(list(set(listed(ladder(40), "X", "Y", k=7)))) == (7, 40)

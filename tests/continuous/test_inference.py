@@ -62,7 +62,7 @@ def test_mixed_networks_match_the_listed_configurations(seed, rigid):
 @pytest.mark.parametrize("rigid", [0.0, 0.5])
 @pytest.mark.parametrize("seed", range(15))
 def test_gaussian_networks_with_many_cliques_match_a_dense_matrix(seed, rigid):
-    network = random_mixed(seed, 0, 22, rigid, most_parents=2 + seed % 3)
+    network = random_mixed(seed, 0, 22, rigid, max_parents=2 + seed % 3)
     assert_as_listed(network, some_findings(network, seed, 0.1 + seed % 4 / 6), singly=seed % 2)
 
 

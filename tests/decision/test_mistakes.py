@@ -100,7 +100,7 @@ def test_decide_explains_mistakes(run):
 def test_check_describes_a_diagram(run):
     facts = json.loads(run("check", "oil-wildcatter", "--json").out)
     expected = {"kind": "InfluenceDiagram", "chance_variables": 2, "decisions": 2, "utilities": 2, "arcs": 7}
-    assert facts.items() >= (expected | {"most_states": 4, "solvable": True}).items()
+    assert facts.items() >= (expected | {"max_states": 4, "solvable": True}).items()
 
 
 def test_check_says_why_a_diagram_cannot_be_solved(run, tmp_path):

@@ -56,7 +56,7 @@ def test_the_expected_cost_of_delaying_a_message_needs_no_decision():
 def test_small_diagrams_match_listing_every_policy():
     compared = 0
     for seed in range(250):
-        diagram, order = random_diagram(seed, chances=3, most_states=2, arcs=0.45)
+        diagram, order = random_diagram(seed, chances=3, max_states=2, arcs=0.45)
         worlds, sees = Worlds(diagram), remembered(diagram, order)
         if worlds.strategies(sees) <= 256:
             assert diagram.solve(order=order).expected_utility == pytest.approx(worlds.best_listed(sees)), seed
@@ -119,7 +119,7 @@ def test_limited_memory_is_the_best_of_all_policies_whenever_it_says_so(searches
         monkeypatch.setattr(limited_memory, "MOST_SEARCH", 1)
     compared = forgetful = 0
     for seed in range(300):
-        diagram, order = random_diagram(seed, chances=3, decisions=3, most_states=2, arcs=0.4)
+        diagram, order = random_diagram(seed, chances=3, decisions=3, max_states=2, arcs=0.4)
         findings = random_findings(diagram, order, np.random.default_rng(seed)) if seed % 4 == 1 else {}
         worlds = Worlds(diagram, findings)
         sees = {name: diagram.parents(name) for name in order if name not in findings}

@@ -70,7 +70,7 @@ def test_pathfinder_features(shared):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_information_and_value_match_enumeration(seed):
-    model, findings, target = random_case(seed, most_states=5)
+    model, findings, target = random_case(seed, max_states=5)
     targets = [target, *[name for name in model.variables if name != target][: seed % 3]]
     rng, joint = np.random.default_rng(seed), full_joint(model, findings)
     utilities = rng.normal(size=(3, *(len(model.states(name)) for name in targets)))

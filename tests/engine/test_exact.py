@@ -124,7 +124,7 @@ def test_logarithms_give_the_same_answers_as_plain_floats():
 
 def test_pruning_is_right_for_variables_with_more_states_than_a_word_has_bits():
     for seed in range(12):
-        net = random_network(seed, size=3, most_states=140, most_parents=2, zeros=0.97, deterministic=0.3)
+        net = random_network(seed, size=3, max_states=140, max_parents=2, zeros=0.97, deterministic=0.3)
         evidence = {"V2": net.sample(1, seed=seed)["V2"][0]}
         joint = full_joint(net, evidence)
         for name, marginal in net.given(evidence, method="variable-elimination").marginals().items():

@@ -30,7 +30,7 @@ def test_every_kind_of_node_note_and_finding_is_kept(trip, caplog, extension):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_random_models_keep_every_bit(trip, seed):
-    net, field = random_network(seed, size=12, most_states=6), random_field(seed)
+    net, field = random_network(seed, size=12, max_states=6), random_field(seed)
     for extension in NAMED:
         assert trip(net, extension) == net
     numbered = trip(net, "uai", rename=True)

@@ -17,8 +17,8 @@ import sepset as ss
         ({"required": [("A", "B")], "leaves": ["A"]}, "'A' is a leaf"),
         ({"required": [("A", "B")], "tiers": [["B"], ["A"]]}, "'A' is in a later tier than 'B'"),
         (
-            {"required": [("A", "C"), ("B", "C")], "most_parents": 1},
-            "'C' has the parents 'A', 'B', but most_parents is 1",
+            {"required": [("A", "C"), ("B", "C")], "max_parents": 1},
+            "'C' has the parents 'A', 'B', but max_parents is 1",
         ),
         ({"tiers": [["A"], ["B", "A"]]}, "'A' is in two tiers"),
         ({"tiers": "AB"}, "a list of groups"),
@@ -51,6 +51,6 @@ def test_tiers_forbid_only_backward_arcs_between_their_members():
 
 
 def test_knowledge_is_a_value():
-    known = ss.Knowledge(roots={"B", "A"}, most_parents=0)
-    assert pickle.loads(pickle.dumps(known)) == ss.Knowledge(roots=["A", "B"], most_parents=0) != ss.Knowledge()
-    assert repr(known) == "Knowledge(roots=('A', 'B'), most_parents=0)"
+    known = ss.Knowledge(roots={"B", "A"}, max_parents=0)
+    assert pickle.loads(pickle.dumps(known)) == ss.Knowledge(roots=["A", "B"], max_parents=0) != ss.Knowledge()
+    assert repr(known) == "Knowledge(roots=('A', 'B'), max_parents=0)"

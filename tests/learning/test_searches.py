@@ -35,14 +35,14 @@ def random_knowledge(names, seed):
         tiers=[order[1:2], order[3:5]] if seed % 2 else None,
         roots=order[: seed % 2],
         leaves=order[-1:] if seed % 3 else None,
-        most_parents=2,
+        max_parents=2,
     )
 
 
 def obeys(knowledge, child, parents):
     tier = {name: rank for rank, names in enumerate(knowledge.tiers) for name in names}
     return (
-        len(parents) <= knowledge.most_parents
+        len(parents) <= knowledge.max_parents
         and all(parent in parents for parent, head in knowledge.required if head == child)
         and not any(
             (parent, child) in knowledge.forbidden
@@ -91,7 +91,7 @@ def test_the_exact_search_allows_for_interventions_and_priors_that_favour_arcs()
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_order_search_reaches_the_exact_optimum_of_sixteen_variables(seed):
-    data, knowledge = sampled(seed, size=16, rows=1500, zeros=0), ss.Knowledge(most_parents=3)
+    data, knowledge = sampled(seed, size=16, rows=1500, zeros=0), ss.Knowledge(max_parents=3)
     best = ss.learn_structure(data, "exact", knowledge=knowledge).report.score
     assert ss.learn_structure(data, "order", knowledge=knowledge).report.score == pytest.approx(best, abs=1e-6)
 
@@ -259,7 +259,7 @@ def test_work_too_large_is_refused_at_once():
         ss.learn_structure(wide[:, :20], score="log-likelihood")
     with pytest.raises(ss.TooLargeError, match="at most 25 variables, and here are 26"):
         ss.learn_structure(wide[:, :26], "exact")
-    with pytest.raises(ss.TooLargeError, match=r"419,430,400 sets of parents.*most_parents"):
+    with pytest.raises(ss.TooLargeError, match=r"419,430,400 sets of parents.*max_parents"):
         ss.learn_structure(pl.DataFrame(rng.integers(2, size=(20_000, 25))), "exact", "bdeu")
 
 

@@ -165,7 +165,7 @@ def test_a_users_order_is_followed():
 
 
 def test_one_model_serves_many_threads_with_the_same_bits():
-    build = lambda: random_network(5, size=60, most_states=4, most_parents=4, zeros=0.1)  # noqa: E731
+    build = lambda: random_network(5, size=60, max_states=4, max_parents=4, zeros=0.1)  # noqa: E731
     rows = build().sample(200, seed=0).to_dicts()
     queries = [dict(itertools.islice(row.items(), index % 7, None, 6)) for index, row in enumerate(rows)]
 

@@ -9,7 +9,7 @@ SCRIPT = """
 import random, signal
 from tests.support.networks import random_network
 
-net = random_network(0, size=400, most_parents=2)
+net = random_network(0, size=400, max_parents=2)
 ask = lambda: net.given(method="variable-elimination").plan()
 ask(), ask(), ask()
 signal.signal(signal.SIGALRM, signal.default_int_handler)

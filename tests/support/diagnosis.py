@@ -37,9 +37,9 @@ def noisy_network(seed, causes, levels):
     return ss.Network(tables | {"Sign": yes_no(*rng.random(levels), parents=["E"])})
 
 
-def random_case(seed, size=6, most_states=3):
+def random_case(seed, size=6, max_states=3):
     """Return a network or a field, possible findings of several kinds, and a target that is not observed."""
-    model = random_field(seed, size, 7, 0.15) if seed % 4 == 3 else random_network(seed, size, most_states)
+    model = random_field(seed, size, 7, 0.15) if seed % 4 == 3 else random_network(seed, size, max_states)
     target = model.variables[seed % size]
     for attempt in range(100):
         findings = random_evidence(model, 1000 * seed + attempt, 0.45)

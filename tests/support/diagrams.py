@@ -9,7 +9,7 @@ import sepset as ss
 from sepset.decision import Decision, InfluenceDiagram, Utility, WeightedSum
 
 
-def random_diagram(seed, chances=4, decisions=2, utilities=3, most_states=3, arcs=0.4, zeros=0.25):
+def random_diagram(seed, chances=4, decisions=2, utilities=3, max_states=3, arcs=0.4, zeros=0.25):
     """Nodes are made causes first, and declared in a shuffled order. Returns the diagram and its order of decisions."""
     random = np.random.default_rng(seed)
     kinds = ["C"] * chances + ["D"] * decisions
@@ -19,7 +19,7 @@ def random_diagram(seed, chances=4, decisions=2, utilities=3, most_states=3, arc
         earlier = [name for name in nodes if name[0] != "U"]
         parents = [str(name) for name in random.permutation(earlier) if random.random() < arcs][:3]
         shape = [len(nodes[parent].states) for parent in parents]
-        states = [f"s{state}" for state in range(1 if random.random() < 0.05 else random.integers(2, most_states + 1))]
+        states = [f"s{state}" for state in range(1 if random.random() < 0.05 else random.integers(2, max_states + 1))]
         if kind == "U":
             node = Utility(random.integers(-9, 10, shape), parents)
         elif kind == "D":

@@ -12,7 +12,7 @@ import numpy as np
 import sepset as ss
 
 
-def random_mixed(seed, discrete=3, continuous=6, rigid=0.0, most_parents=3):
+def random_mixed(seed, discrete=3, continuous=6, rigid=0.0, max_parents=3):
     """Return a network in shuffled order. A share `rigid` of its variances are zero; all numbers are dyadic."""
     random = np.random.default_rng(seed)
     nodes = {}
@@ -29,7 +29,7 @@ def random_mixed(seed, discrete=3, continuous=6, rigid=0.0, most_parents=3):
     for n in range(continuous):
         switches = some("D", discrete, 2)
         count = configurations(switches)
-        slopes = {parent: random.integers(-6, 7, count) / 4 for parent in some("X", n, most_parents)}
+        slopes = {parent: random.integers(-6, 7, count) / 4 for parent in some("X", n, max_parents)}
         variances = random.integers(1, 9, count) / 4 * (random.random(count) >= rigid)
         nodes[f"X{n}"] = ss.Gaussian(random.integers(-8, 9, count) / 4, variances, slopes, switches)
     return ss.Network({name: nodes[name] for name in random.permutation(list(nodes)).tolist()})

@@ -5,14 +5,14 @@ import numpy as np
 import sepset as ss
 
 
-def random_network(seed, size=7, most_states=3, most_parents=3, zeros=0.2, deterministic=0.15):
+def random_network(seed, size=7, max_states=3, max_parents=3, zeros=0.2, deterministic=0.15):
     """Return a small network with zeros, deterministic and one-state variables, declared out of order."""
     rng = np.random.default_rng(seed)
     names = [f"V{index}" for index in range(size)]
-    sizes = [1 if rng.random() < 0.05 else int(rng.integers(2, most_states + 1)) for _ in names]
+    sizes = [1 if rng.random() < 0.05 else int(rng.integers(2, max_states + 1)) for _ in names]
     tables = {}
     for index, name in enumerate(names):
-        parents = rng.permutation(index)[: rng.integers(0, most_parents + 1)]
+        parents = rng.permutation(index)[: rng.integers(0, max_parents + 1)]
         values = rng.random([*(sizes[parent] for parent in parents), sizes[index]]) + 0.01
         best = values == values.max(axis=-1, keepdims=True)
         values *= best if rng.random() < deterministic else best | (rng.random(values.shape) >= zeros)

@@ -28,29 +28,29 @@ class Causation:
 
 
 def probabilities_of_causation(
-    network: Network, cause: str, effect: str, *, treated: Any = None, control: Any = None, outcome: Any = None
+    model: Network, treatment: str, outcome: str, *, treated: Any = None, control: Any = None, measure: Any = None
 ) -> Causation:
-    """Return how likely `cause` being `treated`, not `control`, is to be needed or enough for `effect` to be `outcome`.
+    """Return how likely being `treated`, not `control`, is to be needed or enough for the state `measure` of `outcome`.
 
-    States are filled in as in `average_effect`. The mechanisms between cause and effect must be deterministic.
+    States are filled in as in `average_effect`. The mechanisms between the two variables must be deterministic.
     """
-    checked_question(checked_network(network), [cause], [effect])
-    present, absent = two_states(network, cause, treated, control, "treated= and control=")
-    if outcome is None:
-        outcome = two_states(network, effect, None, None, "outcome=")[0]
-    state = network.states(effect)[network.state_index(effect, outcome)]
+    checked_question(checked_network(model), [treatment], [outcome])
+    present, absent = two_states(model, treatment, treated, control, "treated= and control=")
+    if measure is None:
+        measure = two_states(model, outcome, None, None, "measure=")[0]
+    state = model.states(outcome)[model.state_index(outcome, measure)]
 
-    def chance(model: Network, setting: str, seen: Findings, occurs: bool) -> float | None:
+    def chance(world: Network, setting: str, seen: Findings, occurs: bool) -> float | None:
         try:
-            marginal = do(model, {cause: setting}, before=seen)[effect]
+            marginal = do(world, {treatment: setting}, before=seen)[outcome]
         except ImpossibleEvidenceError:
             return None
         return sum((share for other, share in marginal.items() if (other == state) == occurs), 0.0)
 
-    forced = network.do({cause: present})
+    forced = model.do({treatment: present})
     return Causation(
-        f"{cause}={present}, rather than {absent}, as a cause of {effect}={state}",
-        necessity=chance(network, absent, {cause: present, effect: state}, occurs=False),
-        sufficiency=chance(network, present, [(cause, absent), (effect, Not(state))], occurs=True),
-        both=forced.given()[effect][state] * (chance(forced, absent, {effect: state}, occurs=False) or 0.0),
+        f"{treatment}={present}, rather than {absent}, as a cause of {outcome}={state}",
+        necessity=chance(model, absent, {treatment: present, outcome: state}, occurs=False),
+        sufficiency=chance(model, present, [(treatment, absent), (outcome, Not(state))], occurs=True),
+        both=forced.given()[outcome][state] * (chance(forced, absent, {outcome: state}, occurs=False) or 0.0),
     )

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from sepset.causal.questions import Cut, Question, checked_question
-from sepset.engine.interface import whole_number
 from sepset.graph.dag import DAG
 from sepset.graph.named import Names
 from sepset.graph.walks import reached
 from sepset.model.network import Network
+from sepset.runtime.options import whole_number
 
 
 def is_backdoor_set(graph: DAG | Network, treatment: Names, outcome: Names, adjusted: Names) -> bool:
@@ -20,9 +20,9 @@ def is_backdoor_set(graph: DAG | Network, treatment: Names, outcome: Names, adju
 
 
 def backdoor_sets(
-    graph: DAG | Network, treatment: Names, outcome: Names, *, hidden: Names = (), most: int = 100
+    graph: DAG | Network, treatment: Names, outcome: Names, *, hidden: Names = (), k: int = 100
 ) -> list[tuple[str, ...]]:
-    """Return up to `most` minimal back-door sets without a `hidden` variable, the smaller of them first.
+    """Return up to `k` minimal back-door sets without a `hidden` variable, the smaller of them first.
 
     `[()]` says that nothing needs adjusting for, and `[]` that no adjustment will do.
 
@@ -33,7 +33,7 @@ def backdoor_sets(
     [('Cloudy',), ('Rain',)]
     """
     question = checked_question(graph, treatment, outcome, hidden=hidden)
-    found = islice(minimal_backdoor_ids(question), whole_number("most", most, 1))
+    found = islice(minimal_backdoor_ids(question), whole_number("k", k, 1))
     return [question.dag.named(ids) for ids in sorted(map(sorted, found), key=lambda ids: (len(ids), ids))]
 
 

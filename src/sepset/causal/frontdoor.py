@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from sepset.causal.questions import Cut, Question, checked_question
-from sepset.engine.interface import whole_number
 from sepset.errors import TooLargeError, amount
 from sepset.graph.dag import DAG
 from sepset.graph.named import Names
 from sepset.graph.walks import reached
 from sepset.model.network import Network
+from sepset.runtime.options import whole_number
 
 MOST_TRIALS = 50_000
 
@@ -25,9 +25,9 @@ def is_frontdoor_set(graph: DAG | Network, treatment: Names, outcome: Names, med
 
 
 def frontdoor_sets(
-    graph: DAG | Network, treatment: Names, outcome: Names, *, hidden: Names = (), most: int = 100
+    graph: DAG | Network, treatment: Names, outcome: Names, *, hidden: Names = (), k: int = 100
 ) -> list[tuple[str, ...]]:
-    """Return up to `most` minimal front-door sets without a `hidden` variable, the smaller of them first.
+    """Return up to `k` minimal front-door sets without a `hidden` variable, the smaller of them first.
 
     Examples
     --------
@@ -36,7 +36,7 @@ def frontdoor_sets(
     [('Tar',)]
     """
     question = checked_question(graph, treatment, outcome, hidden=hidden)
-    found = islice(minimal_frontdoor_ids(question), whole_number("most", most, 1))
+    found = islice(minimal_frontdoor_ids(question), whole_number("k", k, 1))
     return [question.dag.named(ids) for ids in sorted(map(sorted, found), key=lambda ids: (len(ids), ids))]
 
 
@@ -61,7 +61,7 @@ def minimal_frontdoor_ids(question: Question) -> Iterator[set[int]]:
             yield chosen
         free = sorted(chosen - kept)
         waiting += [(allowed - {node}, kept.union(free[:place])) for place, node in enumerate(free)]
-    raise TooLargeError(f"The search for front-door sets passed {amount(MOST_TRIALS)} trials. Set most={len(found)}.")
+    raise TooLargeError(f"The search for front-door sets passed {amount(MOST_TRIALS)} trials. Set k={len(found)}.")
 
 
 def _unconfounded(question: Question) -> set[int]:

@@ -30,10 +30,10 @@ def check(model: str, /, *, json: bool = False) -> None:
     if loaded.continuous:
         facts["continuous_variables"] = len(loaded.continuous)
     discrete = (variable for variable in loaded.variables if not loaded.is_continuous(variable))
-    facts["most_states"] = max((len(loaded.states(variable)) for variable in discrete), default=0)
+    facts["max_states"] = max((len(loaded.states(variable)) for variable in discrete), default=0)
     if isinstance(loaded, Network):
         families = [len(loaded.parents(variable)) for variable in loaded.variables]
-        facts |= {"arcs": sum(families), "most_parents": max(families, default=0)}
+        facts |= {"arcs": sum(families), "max_parents": max(families, default=0)}
         facts["free_parameters"] = loaded.free_parameters
     elif isinstance(loaded, MarkovField):
         facts["factors"] = len(loaded.factors)

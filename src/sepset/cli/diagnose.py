@@ -24,7 +24,7 @@ def diagnose(
     separately: bool = False,
     confidence: float | None = None,
     budget: float | None = None,
-    most_questions: int | None = None,
+    max_questions: int | None = None,
     why: bool = False,
     sensitivity: bool = False,
     top: int | None = None,
@@ -54,7 +54,7 @@ def diagnose(
         Stop asking when the likeliest state of every target has this probability.
     budget
         Ask nothing that would take the total cost past this.
-    most_questions
+    max_questions
         Stop asking after this many answers.
     why
         Also show what each finding does to the leading diagnosis.
@@ -70,7 +70,7 @@ def diagnose(
     from sepset.cli.consultation import View, converse
     from sepset.diagnosis import Interview
     from sepset.diagnosis.arguments import diagnosable
-    from sepset.engine.interface import whole_number
+    from sepset.runtime.options import whole_number
 
     loaded = diagnosable(open_model(model))
     named = _variables(loaded, [*targets, *(target or ())])
@@ -88,7 +88,7 @@ def diagnose(
         separately=separately,
         confidence=confidence,
         budget=budget,
-        most_questions=most_questions,
+        max_questions=max_questions,
     )
     view = View(None if top is None else whole_number("--top", top, 1), why, sensitivity, utilities)
     if interactive or (interactive is None and not json and sys.stdin.isatty() and sys.stdout.isatty()):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def experiment(
     *,
     nodes: int = 8,
-    most_states: int = 3,
+    max_states: int = 3,
     arc_probability: float = 0.3,
     alter_probability: float = 0.3,
     add_probability: float = 0.05,
@@ -32,7 +32,7 @@ def experiment(
     ----------
     nodes
         The number of variables.
-    most_states
+    max_states
         Each has from 2 to this many states.
     arc_probability
         The chance that a pair of variables has an arc.
@@ -64,7 +64,7 @@ def experiment(
         raise QueryError("The experiment has no expert, which bde needs. Use bdeu.")
     result = gold_experiment(
         nodes,
-        most_states,
+        max_states,
         arc_probability,
         alter_probability=alter_probability,
         add_probability=add_probability,

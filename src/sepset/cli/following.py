@@ -19,10 +19,10 @@ from sepset.data.matching import match_headers, required_headers
 from sepset.data.separators import find_separator
 from sepset.data.source import Dialect, Distinct, Origin, Source
 from sepset.data.spelling import spell
-from sepset.engine.interface import whole_number
 from sepset.errors import DataError, ImpossibleEvidenceError, QueryError, TooLargeError, listing
 from sepset.model.prediction import LOG_PROBABILITY
 from sepset.runtime.notices import notice
+from sepset.runtime.options import whole_number
 from sepset.temporal import DynamicNetwork, Stream
 from sepset.temporal.parts import InexactError
 from sepset.temporal.timeline import timeline

@@ -42,7 +42,7 @@ class Rules:
         A variable with no parents.
     leaf
         A variable with no children.
-    most_parents
+    max_parents
         The most parents that a variable may have.
     """
 
@@ -51,7 +51,7 @@ class Rules:
     tier: list[str] = field(default_factory=list)
     root: list[str] = field(default_factory=list)
     leaf: list[str] = field(default_factory=list)
-    most_parents: int | None = None
+    max_parents: int | None = None
 
     def knowledge(self) -> "Knowledge":
         from sepset.learning import Knowledge
@@ -62,7 +62,7 @@ class Rules:
             forbidden=self.forbid,
             roots=self.root,
             leaves=self.leaf,
-            most_parents=self.most_parents,
+            max_parents=self.max_parents,
         )
 
 

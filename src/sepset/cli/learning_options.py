@@ -114,7 +114,7 @@ def bin_rule(text: str) -> tuple[Any, Any]:
 def parse_prior(text: str, expert: "Network | None", option: str = "--prior") -> "Prior | None":
     """Read NAME or NAME:NUMBER as a prior."""
     from sepset.learning import BDe, BDeu, BGe, Dirichlet
-    from sepset.learning.options import one_of
+    from sepset.runtime.options import one_of
 
     name, colon, size = text.partition(":")
     name = one_of("prior", name, ("bdeu", "dirichlet", "bde", "bge", "bge-scaled", "none"))

@@ -77,12 +77,12 @@ class Policy(Immutable):
         """Return the policy as a node of a network."""
         return Deterministic(self.options, np.array(self.options, object)[self.table.ravel()].tolist(), self.parents)
 
-    def lines(self, most: int | None = None) -> list[str]:
+    def lines(self, max_rules: int | None = None) -> list[str]:
         """Return the rules as lines of text, under the decision's name."""
-        rules = list(itertools.islice(self.rules(), None if most is None else most + 1))
+        rules = list(itertools.islice(self.rules(), None if max_rules is None else max_rules + 1))
         if not rules[0].when:
             return [f"{self.decision}: {rules[0].option}"]
-        lines = [f"  if {_situation(rule.when)}: {rule.option}" for rule in rules[:most]]
+        lines = [f"  if {_situation(rule.when)}: {rule.option}" for rule in rules[:max_rules]]
         return [f"{self.decision}:", *lines, *["  and more"] * (len(rules) - len(lines))]
 
     def __repr__(self) -> str:

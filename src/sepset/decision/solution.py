@@ -294,12 +294,12 @@ class Solution(Case):
     def __reduce__(self) -> tuple[Any, ...]:
         return Solution, (self.diagram, self._findings, *self._settings, self._method, self._options)
 
-    def lines(self, most_rules: int | None = None, all_situations: bool = False) -> list[str]:
+    def lines(self, max_rules: int | None = None, all_situations: bool = False) -> list[str]:
         """Return the expected utility and the `strategy`, or else the whole `policies`, as lines of text."""
         policies = self.policies if all_situations else self.strategy
         given = f" given {describe(self._findings)}" if self._findings else ""
         heading = f"Expected utility{given}: {self.expected_utility:.6g}{'' if self.optimal else ' (a local optimum)'}"
-        return [heading, *(line for policy in policies.values() for line in policy.lines(most_rules))]
+        return [heading, *(line for policy in policies.values() for line in policy.lines(max_rules))]
 
     def __repr__(self) -> str:
         return "\n".join(self.lines(MOST_PRINTED))

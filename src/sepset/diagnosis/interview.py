@@ -6,11 +6,11 @@ from functools import cached_property
 
 from sepset.diagnosis.arguments import Costs, Names, Utilities, exact_case, exactly, number, with_only
 from sepset.diagnosis.ranking import ROUNDING, Candidate, Diagnosis, Goal, Ranking
-from sepset.engine.interface import whole_number
 from sepset.errors import QueryError
 from sepset.model.base import Model
 from sepset.model.case import Case
 from sepset.model.findings import Finding, Likelihood, Not
+from sepset.runtime.options import whole_number
 
 STOPS = {
     "confidence": "the diagnosis is sure enough",
@@ -25,7 +25,7 @@ class Interview:
     """A diagnosis under way. It is immutable: each step returns a new interview.
 
     It takes the arguments of `next_tests`, and stops as soon as one of these holds: the likeliest state of every
-    target has a probability of `confidence`; `most_questions` have been answered; no test within what is left of
+    target has a probability of `confidence`; `max_questions` have been answered; no test within what is left of
     the `budget` would tell anything or, with utilities, be worth its cost.
 
     Examples
@@ -53,16 +53,16 @@ class Interview:
         separately: bool = False,
         confidence: float | None = None,
         budget: float | None = None,
-        most_questions: int | None = None,
+        max_questions: int | None = None,
     ) -> None:
         self.case, self.steps = exact_case(case), ()
         self._earlier_cases: tuple[Case, ...] = ()
         self._goal = Goal(self.case.model, targets, tests, costs, utilities, separately)
         if budget is not None and costs is None:
-            raise QueryError("A budget needs costs. To limit the number of questions, give most_questions.")
+            raise QueryError("A budget needs costs. To limit the number of questions, give max_questions.")
         self._confidence = None if confidence is None else number(confidence, "confidence", 0, 1)
         self._budget = None if budget is None else number(budget, "budget", 0)
-        self._most = None if most_questions is None else whole_number("most_questions", most_questions)
+        self._most = None if max_questions is None else whole_number("max_questions", max_questions)
 
     @cached_property
     def ranking(self) -> Ranking:

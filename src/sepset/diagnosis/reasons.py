@@ -10,10 +10,10 @@ from sepset.diagnosis.arguments import exact_case, hypothesis, with_only
 from sepset.diagnosis.listings import ByVariable, largest_first
 from sepset.diagnosis.paths import Path, open_paths
 from sepset.diagnosis.retractions import Standing, each_alone, standing, without_each
-from sepset.engine.interface import whole_number
 from sepset.model.base import Model
 from sepset.model.case import Case
 from sepset.model.findings import Finding
+from sepset.runtime.options import whole_number
 
 ROUNDING = 1e-10
 LONGEST_PRINTED = 7
@@ -77,9 +77,9 @@ class Reasons(ByVariable[Effect]):
         self._effects: list[Effect] = [effects[place] for place in order.tolist()]
         self._names = {effect.variable: position for position, effect in enumerate(self._effects)}
 
-    def paths(self, variable: str, most: int = 3) -> list[Path]:
-        """Return up to `most` paths from a finding to the target that the other findings leave open, shortest first."""
-        return list(islice(open_paths(self._case, self[variable].variable, self.target), whole_number("most", most, 1)))
+    def paths(self, variable: str, k: int = 3) -> list[Path]:
+        """Return up to `k` paths from a finding to the target that the other findings leave open, shortest first."""
+        return list(islice(open_paths(self._case, self[variable].variable, self.target), whole_number("k", k, 1)))
 
     def shifts(self, variable: str) -> dict[str, float]:
         """Return how far a finding moves each posterior, as the probability that changes hands; the largest first."""

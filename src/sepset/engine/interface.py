@@ -3,12 +3,12 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 from sepset.engine.factors import FactorGraph
 from sepset.errors import ImpossibleEvidenceError, QueryError
 from sepset.runtime.arrays import Codes, Floats, Ints
+from sepset.runtime.options import whole_number
 
 Scope = tuple[int, ...]
 
@@ -98,14 +98,6 @@ class Engine(ABC):
     def sample(self, graph: FactorGraph, log_weights: Floats, rows: int, seed: int) -> Codes:
         """Return independent draws of every variable from the posterior."""
         raise MisfitError("This method draws no independent samples. The default method, 'junction-tree', does.")
-
-
-def whole_number(name: str, value: Any, least: int = 0) -> int:
-    """Return an option's value if it is a whole number from `least` up."""
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not whole or isinstance(value, bool) or value < least:
-        raise QueryError(f"{name} must be a whole number from {least} up, not {value!r}.")
-    return int(value)
 
 
 def checked_seed(seed: Any) -> int:

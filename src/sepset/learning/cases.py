@@ -15,11 +15,11 @@ from sepset.learning.continuous.reading import Continuous, Keeping, keeping, mix
 from sepset.learning.counts import Counts
 from sepset.learning.incomplete.observations import Observations
 from sepset.learning.interventions import Interventions
-from sepset.learning.options import unknown_option, whole_number
 from sepset.model.distribution import MOST_STATES, States, checked_states
 from sepset.model.network import Network
 from sepset.runtime.arrays import Codes, Floats, Ints
 from sepset.runtime.notices import notice
+from sepset.runtime.options import unknown_option, whole_number
 
 Data = TableSource | Source | CodedTable
 Hidden = Mapping[str, int | Sequence[str]]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sepset.errors import QueryError
-from sepset.learning.options import proper_fraction
 from sepset.learning.report import MAXIMUM_LIKELIHOOD, MODE, Report
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import proper_fraction
 
 
 class Intervals(NamedTuple):

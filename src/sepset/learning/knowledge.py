@@ -7,9 +7,9 @@ import numpy as np
 
 from sepset.errors import ModelError, UnknownVariableError, listing
 from sepset.graph.dag import DAG, Arc, check_name
-from sepset.learning.options import whole_number
 from sepset.learning.search.constraints import Constraints
 from sepset.model.immutable import Immutable
+from sepset.runtime.options import whole_number
 
 
 class Knowledge(Immutable):
@@ -24,7 +24,7 @@ class Knowledge(Immutable):
         (parent, child) pairs. To keep two variables apart, forbid both directions.
     roots, leaves
         Variables with no parents, and with no children.
-    most_parents
+    max_parents
         The most parents that any variable may have.
 
     Examples
@@ -39,7 +39,7 @@ class Knowledge(Immutable):
     forbidden: tuple[Arc, ...]
     roots: tuple[str, ...]
     leaves: tuple[str, ...]
-    most_parents: int | None
+    max_parents: int | None
     _tier_of: dict[str, int]
     _forbidden: frozenset[Arc]
 
@@ -51,7 +51,7 @@ class Knowledge(Immutable):
         forbidden: Iterable[Arc] | None = None,
         roots: Iterable[str] | None = None,
         leaves: Iterable[str] | None = None,
-        most_parents: int | None = None,
+        max_parents: int | None = None,
     ) -> None:
         if isinstance(tiers, str | set | frozenset) or not isinstance(tiers, Iterable | None):
             raise ModelError(f"tiers must be a list of groups, earliest first, such as [['A', 'B'], ['C']]: {tiers!r}.")
@@ -61,7 +61,7 @@ class Knowledge(Immutable):
             forbidden=_arcs("forbidden", forbidden),
             roots=_names("roots", roots),
             leaves=_names("leaves", leaves),
-            most_parents=None if most_parents is None else whole_number("most_parents", most_parents),
+            max_parents=None if max_parents is None else whole_number("max_parents", max_parents),
         )
         self._set(_tier_of={}, _forbidden=frozenset(self.forbidden))
         for rank, tier in enumerate(self.tiers):
@@ -95,10 +95,10 @@ class Knowledge(Immutable):
             if child not in dag or parent not in dag.parents(child):
                 raise ModelError(f"The arc {parent!r} -> {child!r} is required, but is not in {what}.", child)
         for child in dag.nodes:
-            if self.most_parents is not None and len(parents := dag.parents(child)) > self.most_parents:
+            if self.max_parents is not None and len(parents := dag.parents(child)) > self.max_parents:
                 raise ModelError(
-                    f"In {what}, {child!r} has the parents {listing(parents)}, but most_parents is "
-                    f"{self.most_parents}. Raise it, or drop an arc.",
+                    f"In {what}, {child!r} has the parents {listing(parents)}, but max_parents is "
+                    f"{self.max_parents}. Raise it, or drop an arc.",
                     child,
                 )
 
@@ -113,7 +113,7 @@ class Knowledge(Immutable):
                 problem = UnknownVariableError(error.args[0], variables)
                 raise ModelError(f"In the knowledge about {rule}: {problem}", error.args[0]) from None
 
-        allowed, required, most_parents = Constraints.none(len(variables))
+        allowed, required, max_parents = Constraints.none(len(variables))
         earlier: list[int] = []
         for tier in self.tiers:
             allowed[np.ix_(earlier, later := found("tiers", tier))] = False
@@ -126,9 +126,9 @@ class Knowledge(Immutable):
         for arc in self.required:
             parent, child = found("required arcs", arc)
             required[child, parent], allowed[parent, child] = True, False
-        if self.most_parents is not None:
-            most_parents = min(most_parents, self.most_parents)
-        return Constraints(allowed, required, most_parents)
+        if self.max_parents is not None:
+            max_parents = min(max_parents, self.max_parents)
+        return Constraints(allowed, required, max_parents)
 
     def _rules(self) -> dict[str, Any]:
         return {rule: value for rule, value in vars(self).items() if rule[0] != "_" and value not in (None, ())}

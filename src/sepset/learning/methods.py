@@ -5,7 +5,6 @@ from typing import Any
 
 from sepset.errors import QueryError, listing
 from sepset.learning.cases import Cases
-from sepset.learning.options import one_of
 from sepset.learning.scores.scorer import Scorer
 from sepset.learning.search.constraints import Constraints
 from sepset.learning.search.equivalence import equivalence_search
@@ -13,6 +12,7 @@ from sepset.learning.search.exact import exact_is_quick, exact_search
 from sepset.learning.search.found import Found
 from sepset.learning.search.hill_climbing import hill_climb, tabu_search
 from sepset.learning.search.orders import order_search
+from sepset.runtime.options import one_of
 
 OPTIONS = {
     "auto": ("start", "restarts"),

@@ -18,7 +18,7 @@ from sepset.learning.incomplete.loop import Limits, Run
 from sepset.learning.incomplete.problems import Ties, checked_ties, free_variables, read_for, step_of
 from sepset.learning.incomplete.tables import log_likelihood
 from sepset.learning.interventions import Interventions
-from sepset.learning.options import graph_of, one_of, positive_number
+from sepset.learning.options import graph_of
 from sepset.learning.priors import DEFAULT_PRIOR, Prior, checked_prior
 from sepset.learning.report import MAXIMUM_LIKELIHOOD, MEAN, MODE, Experience, Report
 from sepset.model.distribution import Distribution, States
@@ -27,6 +27,7 @@ from sepset.model.noisy import NoisyMax
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
 from sepset.runtime.notices import notice
+from sepset.runtime.options import one_of, positive_number
 from sepset.runtime.progress import progress
 from sepset.runtime.threads import parallel_map
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sepset.errors import ModelError, QueryError, UnknownVariableError, listing
-from sepset.learning.options import positive_number
 from sepset.model.distribution import States
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import positive_number
 
 
 class Prior(ABC):

@@ -30,10 +30,10 @@ class Experience(NamedTuple):
     total: Floats
     """Those and the prior's imagined ones. Times the row's probabilities, these give the counts behind its cells."""
 
-    def unseen(self, most: int | None = None) -> tuple[tuple[str, ...], ...]:
+    def unseen(self, max_rows: int | None = None) -> tuple[tuple[str, ...], ...]:
         """Return the states of the parents in each row that had no data."""
         rows = []
-        for row in np.flatnonzero(self.real == 0)[:most].tolist():
+        for row in np.flatnonzero(self.real == 0)[:max_rows].tolist():
             labels = []
             for states in reversed(self.parent_states):
                 row, code = divmod(row, len(states))

@@ -14,7 +14,7 @@ from sepset.learning.continuous.reading import usual_keeping
 from sepset.learning.interventions import Interventions
 from sepset.learning.knowledge import Knowledge
 from sepset.learning.methods import checked_method, run_method
-from sepset.learning.options import graph_of, unknown_option, whole_number
+from sepset.learning.options import graph_of
 from sepset.learning.parameters import Estimate, estimate_kind, fit_cases
 from sepset.learning.priors import DEFAULT_PRIOR, Prior, network_of
 from sepset.learning.report import Report
@@ -25,6 +25,7 @@ from sepset.learning.search.constraints import Constraints, Parents
 from sepset.learning.search.equivalence import class_of
 from sepset.learning.search.found import Found
 from sepset.model.network import Network
+from sepset.runtime.options import unknown_option, whole_number
 
 MOST_VARIABLES = 5000  # Searches keep a few numbers for each pair.
 MOST_UNPENALISED_PARENTS = 8
@@ -163,10 +164,10 @@ def search_cases(
 ) -> Searched:
     """Search a table that has been read. `given` are the method's options."""
     constraints = constraints_for(cases, knowledge)
-    if score == Penalised(0) and method != "pc" and constraints.most_parents > MOST_UNPENALISED_PARENTS:
+    if score == Penalised(0) and method != "pc" and constraints.max_parents > MOST_UNPENALISED_PARENTS:
         raise QueryError(
             "Every arc raises the log likelihood, so a search by it would link everything. "
-            f"Set most_parents, to at most {MOST_UNPENALISED_PARENTS}, or use a score such as 'bic'."
+            f"Set max_parents, to at most {MOST_UNPENALISED_PARENTS}, or use a score such as 'bic'."
         )
     if "start" in given:
         given["start"] = _start(graph_of(given["start"], "start"), cases, knowledge, constraints)

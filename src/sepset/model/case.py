@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from sepset.engine.interface import Estimate, Question, Scope, checked_seed, whole_number
+from sepset.engine.interface import Estimate, Question, Scope, checked_seed
 from sepset.engine.methods import DEFAULT
 from sepset.errors import QueryError, TooLargeError, amount, listing
 from sepset.model.distribution import Column, distinct_names, listed
@@ -12,6 +12,7 @@ from sepset.model.evidence import Pairs, as_pairs, describe
 from sepset.model.findings import Belief, Findings, Likelihood, Not
 from sepset.model.inquiry import Inquiry, engine_for
 from sepset.model.posteriors import Approximation, Change, Explanation, Joint, Marginal, Marginals
+from sepset.runtime.options import whole_number
 
 if TYPE_CHECKING:
     import polars as pl

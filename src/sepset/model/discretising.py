@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sepset.data.cuts import short_cut
-from sepset.engine.interface import checked_seed, whole_number
+from sepset.engine.interface import checked_seed
 from sepset.errors import ModelError, QueryError, TooLargeError, a_kind, amount, listing
 from sepset.graph.walks import reached
 from sepset.model.annotations import Note
@@ -21,6 +21,7 @@ from sepset.model.softmax import Softmax
 from sepset.model.table import Table
 from sepset.model.threshold import Threshold, checked_cuts, interval_names
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import whole_number
 from sepset.runtime.progress import progress
 from sepset.runtime.threads import parallel_map
 

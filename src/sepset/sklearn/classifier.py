@@ -12,7 +12,6 @@ from sepset.errors import QueryError
 from sepset.learning.classifiers import naive_graph, tree_augmented_graph
 from sepset.learning.continuous.reading import Continuous
 from sepset.learning.knowledge import Knowledge
-from sepset.learning.options import one_of, positive_number
 from sepset.learning.parameters import estimate_kind, fit, fit_cases
 from sepset.learning.priors import Dirichlet
 from sepset.learning.structure import learn
@@ -20,6 +19,7 @@ from sepset.model.gaussian import Gaussian
 from sepset.model.network import Network
 from sepset.model.prediction import posteriors
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import one_of, positive_number
 from sepset.sklearn.tables import checked_target, class_column, feature_columns, target_name, training_cases
 
 GRAPHS = {"naive": naive_graph, "tan": tree_augmented_graph}

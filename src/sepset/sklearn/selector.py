@@ -12,9 +12,9 @@ from sepset.errors import listing
 from sepset.learning.continuous.reading import Continuous
 from sepset.learning.independence.boundary import DEFAULT_ALPHA, BoundarySearch
 from sepset.learning.independence.discrete import DEFAULT_TEST, checked_test
-from sepset.learning.options import whole_number
 from sepset.runtime.arrays import Flags
 from sepset.runtime.notices import notice
+from sepset.runtime.options import whole_number
 from sepset.sklearn.tables import checked_target, feature_columns, feature_names, target_name, training_cases
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sepset.engine.interface import whole_number
 from sepset.errors import ModelError, listing
 from sepset.model.annotations import Annotations
 from sepset.model.base import Cuts
@@ -16,6 +15,7 @@ from sepset.model.gaussian import Gaussian
 from sepset.model.immutable import Immutable
 from sepset.model.network import Network
 from sepset.model.table import Table
+from sepset.runtime.options import whole_number
 from sepset.temporal.template import Template, at_step
 
 if TYPE_CHECKING:

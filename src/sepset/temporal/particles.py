@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sepset.engine.interface import checked_seed, whole_number
+from sepset.engine.interface import checked_seed
 from sepset.engine.temporal.rows import Rows
 from sepset.errors import QueryError, TooLargeError, amount
 from sepset.model.distribution import Column
 from sepset.runtime.arrays import Floats
 from sepset.runtime.notices import notice
+from sepset.runtime.options import whole_number
 from sepset.runtime.progress import progress
 from sepset.temporal.exact import Tracked
 from sepset.temporal.parts import in_order, sources

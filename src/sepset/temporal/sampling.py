@@ -6,11 +6,12 @@ import numpy as np
 
 from sepset.data import Labels, frame_like
 from sepset.engine.factors import starts
-from sepset.engine.interface import checked_seed, whole_number
+from sepset.engine.interface import checked_seed
 from sepset.engine.temporal.rows import Rows
 from sepset.engine.temporal.simulation import DRAW, draw_rows
 from sepset.engine.temporal.stages import READING
 from sepset.errors import TooLargeError, amount
+from sepset.runtime.options import whole_number
 from sepset.runtime.threads import chunks
 from sepset.temporal.linear import row_readings
 from sepset.temporal.parts import in_order, sources

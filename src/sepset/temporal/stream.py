@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from sepset.engine.interface import Estimate, whole_number
+from sepset.engine.interface import Estimate
 from sepset.engine.temporal.rows import WHOLE_SEQUENCE, ImpossibleRow, Rows
 from sepset.errors import QueryError, TooLargeError, amount, listing
 from sepset.model.findings import Belief, Likelihood, Not
 from sepset.model.mixed.posteriors import MixedMarginals
 from sepset.model.posteriors import Marginal, Place
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import whole_number
 from sepset.temporal.exact import Exact
 from sepset.temporal.particles import LostError, Particles, chosen_particles
 from sepset.temporal.sequences import Pattern, impossible_step, static_changed

@@ -6,9 +6,9 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Generic, Protocol, Self, TypeVar
 
-from sepset.engine.interface import whole_number
 from sepset.errors import ModelError, TooLargeError, UnknownVariableError, amount, listing
 from sepset.graph.dag import check_name
+from sepset.runtime.options import whole_number
 
 LONGEST_LAG = 1000
 MOST_UNROLLED = 2_000_000

@@ -10,13 +10,13 @@ import numpy as np
 
 from sepset.data import Labels, TableSource, frame_like
 from sepset.data.frames import is_pandas
-from sepset.engine.interface import whole_number
 from sepset.engine.temporal.rows import WHOLE_SEQUENCE, ImpossibleRow
 from sepset.errors import QueryError, listing, suggestion
 from sepset.model.distribution import distinct_names
 from sepset.model.prediction import LOG_PROBABILITY
 from sepset.runtime.arrays import Floats, Ints
 from sepset.runtime.notices import notice
+from sepset.runtime.options import whole_number
 from sepset.temporal.exact import Exact
 from sepset.temporal.particles import EFFECTIVE, LostError, Particles, chosen_particles
 from sepset.temporal.sequences import Sequences, known, read_sequences

@@ -51,7 +51,7 @@ def test_one_alarm_of_three_is_enough():
     assert (moment.posterior["leak"], moment.show().value) == pytest.approx((0.98519, 1.481), rel=1e-4)
     assert [screen.shown for screen in moment.ranking(k=2)] == [{"P": "full"}, {"B": "full"}]
     assert repr(moment.best()) == "<Show P=alarm: shut down after 1, worth 78.7038>"
-    assert moment.best(most=0).shown == {}
+    assert moment.best(max_readings=0).shown == {}
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_operators_differ_in_pace_values_noise_and_knowledge(moment):
 def test_the_best_screens_are_those_of_a_full_listing(seed, by_beam, monkeypatch):
     if by_beam:
         monkeypatch.setattr(search, "MOST_CELLS", 0)
-    net, rng = random_network(seed, size=6, most_states=4), np.random.default_rng(seed)
+    net, rng = random_network(seed, size=6, max_states=4), np.random.default_rng(seed)
     target, *names = map(str, rng.permutation(net.variables)[:5])
     readings = net.sample(1, seed).select(names).row(0, named=True)
     worth, rates = rng.random((3, len(net.states(target)))) * 100, rng.random(len(net.states(target)))

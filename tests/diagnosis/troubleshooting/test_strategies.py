@@ -120,7 +120,7 @@ def test_look_ahead_costs_what_it_says_and_keeps_its_bound(seed):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_answers_follow_a_model_however_they_are_linked(seed):
-    net, rng = random_network(seed, size=6, most_states=2, zeros=0.1), np.random.default_rng(seed)
+    net, rng = random_network(seed, size=6, max_states=2, zeros=0.1), np.random.default_rng(seed)
     fault, *asked, soft = map(str, rng.permutation(net.variables)[:4])
     evidence = {soft: ss.Likelihood({state: rng.random() for state in net.states(soft)})}
     joint = full_joint(net, evidence)

@@ -81,14 +81,14 @@ def test_college_plans_over_its_768_graphs(shared):
     ("seed", "score", "rules", "prior"),
     [
         (0, "bdeu", {}, None),
-        (1, "bic", {"most_parents": 1}, None),
+        (1, "bic", {"max_parents": 1}, None),
         (2, "k2", {"required": [(0, 2)], "forbidden": [(1, 3)]}, ArcPrior(0.3)),
     ],
 )
 def test_exact_and_best_agree_with_enumeration(seed, score, rules, prior):
     data = sample(4, 60, seed)
     named = {
-        rule: value if rule == "most_parents" else [(data.columns[a], data.columns[b]) for a, b in value]
+        rule: value if rule == "max_parents" else [(data.columns[a], data.columns[b]) for a, b in value]
         for rule, value in rules.items()
     }
     options = {"score": score, "knowledge": ss.Knowledge(**named), "structure_prior": prior}
@@ -196,7 +196,7 @@ def test_graphs_stand_for_the_posterior_when_there_are_too_many_to_list():
 def test_knowledge_is_honoured(method):
     data = sample(6, 400, 1)
     a, b, c, d, e, f = data.columns
-    knowledge = ss.Knowledge(tiers=[[e], [a, b]], required=[(f, a)], forbidden=[(b, c)], leaves=[d], most_parents=2)
+    knowledge = ss.Knowledge(tiers=[[e], [a, b]], required=[(f, a)], forbidden=[(b, c)], leaves=[d], max_parents=2)
     average = ss.average_models(data, method, knowledge=knowledge, **METHODS[method])
     assert average.arc_probabilities[f, a] == pytest.approx(1)
     assert not any(p for arc, p in average.arc_probabilities.items() if knowledge.objection(*arc))

@@ -54,7 +54,7 @@ def test_the_posterior_is_near_the_sum_over_all_completions():
     assert math.fsum(average.given({"X": "h"})["Y"].values()) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("knowledge", [None, ss.Knowledge(most_parents=1, forbidden=[("Rain", "Cloudy")])])
+@pytest.mark.parametrize("knowledge", [None, ss.Knowledge(max_parents=1, forbidden=[("Rain", "Cloudy")])])
 def test_chains_agree_with_the_list_of_all_graphs(knowledge):
     exact, drawn = (ss.average_models(lawn(60), method, "k2", knowledge) for method in ("exact", "mcmc"))
     assert drawn.convergence.converged

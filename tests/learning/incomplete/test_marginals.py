@@ -96,7 +96,7 @@ def test_gibbs_sampling_matches_the_mixture_over_all_completions():
     cells, logs = zip(*listed_completions(CHAIN, TINY, STATES, 1), strict=True)
     weights = np.exp(logs - np.logaddexp.reduce(logs))
     yes, no = (np.array([one[("B", "y"), state] + 1 for one in cells]) for state in "yn")
-    posterior = parameter_posterior(CHAIN, TINY, prior=Dirichlet(1), draws=4000)
+    posterior = parameter_posterior(CHAIN, TINY, prior=Dirichlet(1), samples=4000)
     assert posterior.converged
     assert posterior.mean("B")[1, 1] == pytest.approx(weights @ (yes / (yes + no)), abs=0.015)
     from scipy.special import betainc
@@ -110,7 +110,7 @@ def test_with_many_rows_the_gaussian_agrees_with_gibbs_and_laplace_with_monte_ca
     options = {"prior": Dirichlet(1), "weights": [40] * 12}
     data = TINY | {"A": [*"yyynnnyn", None, None, "y", "y"], "B": [*"yyynyn", None, None, "y", "n", None, "n"]}
     data["C"] = [*"ynyny", None, *"yyy", None, *"ny"]
-    sampled, curved = (parameter_posterior(CHAIN, data, way, draws=4000, **options) for way in ("gibbs", "gaussian"))
+    sampled, curved = (parameter_posterior(CHAIN, data, way, samples=4000, **options) for way in ("gibbs", "gaussian"))
     for name in "ABC":
         assert np.array(curved.intervals(name)) == pytest.approx(np.array(sampled.intervals(name)), abs=0.015)
     laplace, annealed = (marginal_likelihood(CHAIN, data, way, **options) for way in ("laplace", "monte-carlo"))
@@ -124,7 +124,7 @@ def test_with_many_rows_the_gaussian_agrees_with_gibbs_and_laplace_with_monte_ca
         (marginal_likelihood, {"prior": None}, "needs a prior"),
         (marginal_likelihood, {"method": "monte-carlo", "weights": [0.5] * 12}, "whole numbers"),
         (parameter_posterior, {"prior": None}, "no posterior"),
-        (parameter_posterior, {"draws": 10**9}, "fewer `draws`"),
+        (parameter_posterior, {"samples": 10**9}, "fewer `samples`"),
         (ss.score, {"score": "leave-one-out"}, "needs complete rows"),
     ],
 )

@@ -79,7 +79,9 @@ def test_college_plans_has_a_hidden_cause_with_two_states():
     choice = choose_hidden_states(COLLEGE_HIDDEN, college_plans(), "H", prior=ss.BDeu(5))
     assert (choice.states, list(choice.scores), choice.network.states("H")) == (2, [1, 2, 3, 4], ("1", "2"))
     assert [choice.scores[3], choice.scores[4]] == pytest.approx([-45663.4, -45701.5], abs=5)
-    found = propose_hidden(college_plans(), COLLEGE_BEST, prior=ss.BDeu(5), knowledge=COLLEGE_RULES, name="H", most=1)
+    found = propose_hidden(
+        college_plans(), COLLEGE_BEST, prior=ss.BDeu(5), knowledge=COLLEGE_RULES, name="H", max_hidden=1
+    )
     gains = {proposal.children: proposal.gain for proposal in found.proposals}
     assert gains["IQ", "SES"] == pytest.approx(24.457, abs=0.5)
     assert (found.kept, found.score) == (("H",), pytest.approx(-45652.7269 + max(gains.values()), abs=1e-3))
@@ -101,7 +103,7 @@ def test_none_is_kept_where_there_is_none(seed):
 
 def test_a_hidden_variable_that_only_shrinks_a_table_is_not_kept(shared):
     truth = ss.load(shared / "networks/child.bif.gz")
-    found = propose_hidden(truth.sample(3000, seed=0), most=1)
+    found = propose_hidden(truth.sample(3000, seed=0), max_hidden=1)
     assert max(proposal.gain for proposal in found.proposals) > 3
     assert found.kept == ()
 
@@ -162,7 +164,7 @@ def test_copies_are_linked_although_independent_completions_hide_their_dependenc
 
 
 def test_links_hidden_by_many_holes_obey_the_knowledge():
-    rules = ss.Knowledge(roots=["D"], leaves=["A"], forbidden=[("D", "B")], most_parents=1)
+    rules = ss.Knowledge(roots=["D"], leaves=["A"], forbidden=[("D", "B")], max_parents=1)
     found = ss.learn_structure(copies_with_holes(4, 0.7), knowledge=rules)
     rules.check(found)
     assert len(found.arcs) == 3

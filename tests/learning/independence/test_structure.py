@@ -83,12 +83,12 @@ def test_knowledge_is_obeyed_whatever_the_data_say(seed, method):
         tiers=[names[:2], names[4:]] if seed % 2 else None,
         roots=names[: seed % 2],
         leaves=names[7 - seed % 3 :],
-        most_parents=[None, 1, 2, None][seed % 4],
+        max_parents=[None, 1, 2, None][seed % 4],
     )
     found = ss.learn_structure(table, method, knowledge=knowledge, alpha=0.3)
     assert all(knowledge.objection(*arc) is None for arc in found.arcs)
     assert set(required) <= set(found.arcs)
-    assert max(map(len, found.parent_ids)) <= (knowledge.most_parents or 7)
+    assert max(map(len, found.parent_ids)) <= (knowledge.max_parents or 7)
     assert found in set(found.report.equivalence_class.members())
 
 

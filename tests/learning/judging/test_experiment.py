@@ -59,7 +59,7 @@ def test_the_command_prints_a_table_or_json(run):
     ("arguments", "message"),
     [
         ("--nodes 0", "nodes must be"),
-        ("--most-states 1", "from 2 up"),
+        ("--max-states 1", "from 2 up"),
         ("--arc-probability 30", "from 0 to 1"),
         ("--add-probability 2", "add_probability"),
         ("--rows 1e3", "whole numbers"),

@@ -10,11 +10,11 @@ from sepset.diagnosis.display.operators import Mind, Operator
 from sepset.diagnosis.display.search import Views, best_displays
 from sepset.diagnosis.display.stakes import Stakes
 from sepset.diagnosis.display.summaries import FULL, View
-from sepset.engine.interface import whole_number
 from sepset.errors import ImpossibleEvidenceError, QueryError, listing, suggestion
 from sepset.model.base import Model
 from sepset.model.evidence import Pairs
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import whole_number
 
 Shown = str | Iterable[str] | Mapping[str, str]
 """A reading or several, in full; or a mapping from each reading to its level of detail."""
@@ -72,15 +72,15 @@ class Moment:
         """Return the gain from revealing more readings to one who reasons as the system does (EVRI)."""
         return self._gain(added, shown, self._mind(Operator(slowness=float(net_of_delay))))
 
-    def best(self, operator: Operator | None = None, *, most: int | None = None) -> Screen:
-        """Return the best choice of readings and levels of detail, with room for at `most` so many readings."""
-        return self.ranking(operator, k=1, most=most)[0]
+    def best(self, operator: Operator | None = None, *, max_readings: int | None = None) -> Screen:
+        """Return the best choice of readings and levels of detail, with room for `max_readings` at most."""
+        return self.ranking(operator, k=1, max_readings=max_readings)[0]
 
-    def ranking(self, operator: Operator | None = None, *, k: int = 5, most: int | None = None) -> list[Screen]:
+    def ranking(self, operator: Operator | None = None, *, k: int = 5, max_readings: int | None = None) -> list[Screen]:
         """Return the `k` best screens, best first. Those that the operator would think impossible are left out."""
         mind, stakes = self._mind(operator), self._stakes
         self._screen((), mind)  # What the operator knows already must be possible to them.
-        room = len(self._views) if most is None else whole_number("most", most)
+        room = len(self._views) if max_readings is None else whole_number("max_readings", max_readings)
         width, steady = len(stakes.states) + len(stakes.actions), stakes.rates is not None
         choices = list(self._views.values())
         found, exact = best_displays(mind, self._worth, choices, width, whole_number("k", k, 1), room, steady)

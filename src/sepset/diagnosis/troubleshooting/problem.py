@@ -20,13 +20,13 @@ from sepset.diagnosis.troubleshooting.steps import (
 from sepset.diagnosis.troubleshooting.strategy import Strategy
 from sepset.diagnosis.troubleshooting.tables import Planner, Tables
 from sepset.diagnosis.troubleshooting.worlds import worlds_of
-from sepset.engine.interface import whole_number
 from sepset.errors import ModelError, QueryError, TooLargeError, amount, listing
 from sepset.model.base import Model
 from sepset.model.case import Case
 from sepset.model.distribution import distinct_names
 from sepset.model.immutable import Immutable
 from sepset.runtime.arrays import Floats, Ints
+from sepset.runtime.options import whole_number
 
 METHODS = ("auto", "exact", "look-ahead")
 USUAL_DEPTH = 2

@@ -11,9 +11,9 @@ from sepset.engine.approximate.proposals import Cascade, Proposal, gathered_casc
 from sepset.engine.approximate.weighting import LikelihoodWeighting, spans
 from sepset.engine.factors import Structure
 from sepset.engine.forward import locate_rows
-from sepset.engine.interface import whole_number
 from sepset.runtime.arrays import Codes, Floats, Ints
 from sepset.runtime.kernels import kernel
+from sepset.runtime.options import whole_number
 from sepset.runtime.progress import progress
 from sepset.runtime.threads import parallel_map
 

@@ -9,12 +9,13 @@ from sepset.engine.approximate.blocks import Blocking
 from sepset.engine.approximate.convergence import MOST_BATCHES, Batches, Diagnosis
 from sepset.engine.approximate.core import CHEAP, Approximate, Core, strides_of
 from sepset.engine.approximate.messages import ROUGH, Propagation
-from sepset.engine.approximate.options import FEWEST_EFFECTIVE, SAMPLES, Limits, positive
+from sepset.engine.approximate.options import FEWEST_EFFECTIVE, SAMPLES, Limits
 from sepset.engine.approximate.sweeps import Sweep, lay_out, run_sweeps
 from sepset.engine.factors import FactorGraph
-from sepset.engine.interface import Accuracy, Answer, Question, checked_seed, whole_number
+from sepset.engine.interface import Accuracy, Answer, Question, checked_seed
 from sepset.errors import QueryError, TooLargeError, amount
 from sepset.runtime.arrays import Floats, Ints
+from sepset.runtime.options import positive_number, whole_number
 from sepset.runtime.progress import progress
 from sepset.runtime.threads import parallel_map
 
@@ -50,8 +51,8 @@ class Gibbs(Approximate):
         self.limits = Limits("samples", samples, seconds, precision, SAMPLES)
         self.seed, self.chains = checked_seed(seed), whole_number("chains", chains, 2)
         self.burn_in = None if burn_in is None else whole_number("burn_in", burn_in)
-        self.block_cells = positive("block_cells", block_cells, 2**24)
-        positive("chains", chains, 256)
+        self.block_cells = positive_number("block_cells", block_cells, most=2**24)
+        positive_number("chains", chains, most=256)
 
     def answer(self, graph: FactorGraph, log_weights: Floats, question: Question) -> Answer:
         limits, deadline = self.limits, self.limits.deadline()

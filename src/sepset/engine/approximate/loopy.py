@@ -7,13 +7,13 @@ import numpy as np
 
 from sepset.engine.approximate.core import Approximate, Core
 from sepset.engine.approximate.messages import Propagation
-from sepset.engine.approximate.options import positive
 from sepset.engine.factors import FactorGraph
-from sepset.engine.interface import Accuracy, Answer, Estimate, MisfitError, Question, Scope, whole_number
+from sepset.engine.interface import Accuracy, Answer, Estimate, MisfitError, Question, Scope
 from sepset.engine.plan import flags
 from sepset.errors import ImpossibleEvidenceError, QueryError, amount
 from sepset.runtime.arrays import Floats, Ints
 from sepset.runtime.notices import notice
+from sepset.runtime.options import positive_number, whole_number
 
 MOST_RUNS = 4096
 
@@ -29,7 +29,7 @@ class LoopyBeliefPropagation(Approximate):
 
     def __init__(self, max_iterations: int = 200, tolerance: float = 1e-8, damping: float | None = None) -> None:
         self.max_iterations = whole_number("max_iterations", max_iterations, 1)
-        self.tolerance = positive("tolerance", tolerance)
+        self.tolerance = positive_number("tolerance", tolerance)
         if damping is not None and not (isinstance(damping, Real) and 0 <= float(damping) < 1):
             raise QueryError(f"damping must be a number from 0 up to, but not, 1; not {damping!r}.")
         self.damping = None if damping is None else float(damping)

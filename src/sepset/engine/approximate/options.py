@@ -2,11 +2,9 @@
 
 import math
 import time
-from numbers import Real
 from typing import Any
 
-from sepset.engine.interface import whole_number
-from sepset.errors import QueryError, amount
+from sepset.runtime.options import positive_number, whole_number
 
 SAMPLES = 10_000
 FEWEST_EFFECTIVE = 100  # Below this, a standard error is itself too rough to trust.
@@ -14,22 +12,13 @@ WIDEST_RELIABLE = 0.2  # Bounds further apart than this say little for the estim
 MOST_WORK = 2**32  # Inner-loop steps, some tens of seconds, after which a precision alone is given up.
 
 
-def positive(name: str, value: Any, most: float = math.inf) -> float:
-    """Return an option's value if it is a finite number above zero, and at most `most`."""
-    if not isinstance(value, Real) or isinstance(value, bool) or not 0 < float(value) < math.inf:
-        raise QueryError(f"{name} must be a positive number, not {value!r}.")
-    if float(value) > most:
-        raise QueryError(f"{name} must be at most {amount(most)}, not {amount(float(value))}.")
-    return float(value)
-
-
 class Limits:
     """A count, a time and a precision, of which the first to be reached ends a run. With none, `default` counts."""
 
     def __init__(self, name: str, count: Any, seconds: Any, precision: Any, default: int) -> None:
         self.count = None if count is None else whole_number(name, count, 1)
-        self.seconds = None if seconds is None else positive("seconds", seconds)
-        self.precision = None if precision is None else positive("precision", precision)
+        self.seconds = None if seconds is None else positive_number("seconds", seconds)
+        self.precision = None if precision is None else positive_number("precision", precision)
         self.name, self.default = name, default
         if count is None and seconds is None and precision is None:
             self.count = default

@@ -10,7 +10,7 @@ import numpy as np
 
 from sepset.engine.approximate.core import CHEAP, Approximate, Core, aligned
 from sepset.engine.approximate.messages import Propagation
-from sepset.engine.approximate.options import WIDEST_RELIABLE, positive
+from sepset.engine.approximate.options import WIDEST_RELIABLE
 from sepset.engine.exact import JunctionTree
 from sepset.engine.factors import FactorGraph, flattened, starts
 from sepset.engine.interface import Accuracy, Answer, Estimate, Question, Scope
@@ -18,6 +18,7 @@ from sepset.engine.plan import NO_STAGES, flags
 from sepset.engine.triangulation import WEIGHTED_FILL, eliminate
 from sepset.errors import QueryError, TooLargeError, amount
 from sepset.runtime.arrays import Flags, Floats, Ints
+from sepset.runtime.options import positive_number
 from sepset.runtime.progress import progress
 
 SETTLED = 50, 1e-6  # Iterations and tolerance for the messages that weigh and replace arcs.
@@ -60,7 +61,7 @@ class Reduction(Approximate):
     def __init__(self, max_cells: float = CHEAP, drop: Sequence[int] = ()) -> None:
         if not isinstance(drop, list | tuple):
             raise QueryError(f"drop must be a list of variables, such as [{drop!r}].")
-        self.max_cells, self.drop = positive("max_cells", max_cells), drop
+        self.max_cells, self.drop = positive_number("max_cells", max_cells), drop
 
     def answer(self, graph: FactorGraph, log_weights: Floats, question: Question) -> Answer:
         core = Core(graph, log_weights, question)

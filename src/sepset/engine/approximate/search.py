@@ -10,7 +10,7 @@ import numpy as np
 from sepset.engine.approximate.core import CHEAP, Approximate, Core
 from sepset.engine.approximate.messages import ROUGH, Propagation
 from sepset.engine.approximate.minibuckets import descend, mini_buckets
-from sepset.engine.approximate.options import WIDEST_RELIABLE, Limits, positive
+from sepset.engine.approximate.options import WIDEST_RELIABLE, Limits
 from sepset.engine.approximate.tally import Batch, Tally
 from sepset.engine.factors import FactorGraph
 from sepset.engine.interface import Accuracy, Answer, Estimate, Question, Scope, impossible
@@ -18,6 +18,7 @@ from sepset.engine.plan import flags
 from sepset.errors import QueryError
 from sepset.runtime.arrays import Codes, Floats, Ints
 from sepset.runtime.notices import notice
+from sepset.runtime.options import positive_number
 from sepset.runtime.progress import progress
 
 TERMS = 1000
@@ -43,7 +44,7 @@ class Search(Approximate):
         max_cells: float = CHEAP,
     ) -> None:
         self.limits = Limits("terms", terms, seconds, precision, TERMS)
-        self.max_cells = positive("max_cells", max_cells, 2**25)
+        self.max_cells = positive_number("max_cells", max_cells, most=2**25)
 
     def answer(self, graph: FactorGraph, log_weights: Floats, question: Question) -> Answer:
         precision = self.limits.precision

@@ -20,7 +20,6 @@ from sepset.learning.continuous.reading import usual_keeping
 from sepset.learning.interventions import Interventions
 from sepset.learning.knowledge import Knowledge
 from sepset.learning.methods import checked_method
-from sepset.learning.options import one_of, proper_fraction, unknown_option, whole_number
 from sepset.learning.parameters import fit_cases
 from sepset.learning.priors import DEFAULT_PRIOR, Prior, checked_prior, network_of
 from sepset.learning.report import MEAN
@@ -32,6 +31,7 @@ from sepset.learning.search.constraints import Constraints
 from sepset.learning.structure import constraints_for
 from sepset.model.network import Network
 from sepset.runtime.notices import notice
+from sepset.runtime.options import one_of, proper_fraction, unknown_option, whole_number
 
 SAMPLING = {"chains": 4, "tolerance": 0.02, "max_sweeps": 2**15}
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -149,7 +149,7 @@ def average_models(
     if weighed.convergence and not weighed.convergence.converged:
         notice(
             f"These arc probabilities are unreliable: {weighed.summary}. "
-            "Raise max_sweeps, set most_parents, or use the bootstrap."
+            "Raise max_sweeps, set max_parents, or use the bootstrap."
         )
     score_name = f"{score!r}{' and a prior over graphs' if structure_prior else ''}"
     if not cases.complete and isinstance(score, Prior) and method != "bootstrap":

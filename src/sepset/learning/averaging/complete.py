@@ -37,7 +37,7 @@ def exact_average(scorer: Scorer, constraints: Constraints, seed: int) -> Weighe
     if not affordable(scorer, constraints, MOST_SECONDS):
         raise TooLargeError(
             f"Exact averaging would score {amount(sum(set_counts(constraints)))} sets of parents, too many for this "
-            "much data. Set most_parents (4, say), or use the method 'mcmc'."
+            "much data. Set max_parents (4, say), or use the method 'mcmc'."
         )
     pool = _pool(scorer, constraints, MARGIN)
     everything = AllGraphs(pool)

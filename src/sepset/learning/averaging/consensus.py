@@ -29,7 +29,7 @@ def consensus_graph(arcs: Floats, constraints: Constraints, threshold: float) ->
         for parent, child in (arc, arc[::-1]):
             if parent in graph[child]:
                 break
-            room = constraints.allowed[child, parent] and len(graph[child]) < constraints.most_parents
+            room = constraints.allowed[child, parent] and len(graph[child]) < constraints.max_parents
             if room and child not in reached(graph, [parent]):
                 graph[child].append(parent)
                 break

@@ -141,7 +141,7 @@ def _wide_sets(scorer: Scorer, constraints: Constraints, graph: Parents) -> Floa
     for child, fixed in enumerate(constraints.smallest_graph()):
         free = np.flatnonzero(constraints.allowed[child] & ~constraints.required[child])
         free = np.setdiff1d(free, list(reached(below, [child])))
-        most = min(len(free), constraints.most_parents - len(fixed))
+        most = min(len(free), constraints.max_parents - len(fixed))
         for width in range(WIDE, min(most, 2 * WIDE) + 1, 2):
             sets = [sorted([*fixed, *rng.choice(free, width, replace=False)]) for _ in range(WIDE_DRAWS)]
             mean = np.logaddexp.reduce(scorer.scores(Families.of([child] * WIDE_DRAWS, sets))) - math.log(WIDE_DRAWS)
@@ -151,18 +151,18 @@ def _wide_sets(scorer: Scorer, constraints: Constraints, graph: Parents) -> Floa
 
 def _small_sets(scorer: Scorer, constraints: Constraints) -> Constraints:
     most = 1
-    while most < min(MOST_SMALL, constraints.most_parents) and affordable(
-        scorer, constraints._replace(most_parents=most + 1), SECONDS_FOR_SMALL
+    while most < min(MOST_SMALL, constraints.max_parents) and affordable(
+        scorer, constraints._replace(max_parents=most + 1), SECONDS_FOR_SMALL
     ):
         most += 1
-    return constraints._replace(most_parents=min(most, constraints.most_parents))
+    return constraints._replace(max_parents=min(most, constraints.max_parents))
 
 
 def _blankets(constraints: Constraints, graphs: Sequence[Parents]) -> Constraints:
     together = np.zeros_like(constraints.allowed)
     for child, parents in {family for graph in graphs for family in enumerate(graph)}:
         together[np.ix_([child, *parents], [child, *parents])] = True
-    near = constraints.within(together)._replace(most_parents=min(constraints.most_parents, 6))
-    while near.most_parents > 1 and sum(set_counts(near)) > BLANKET_SETS * len(together):
-        near = near._replace(most_parents=near.most_parents - 1)
+    near = constraints.within(together)._replace(max_parents=min(constraints.max_parents, 6))
+    while near.max_parents > 1 and sum(set_counts(near)) > BLANKET_SETS * len(together):
+        near = near._replace(max_parents=near.max_parents - 1)
     return near

@@ -57,9 +57,9 @@ class GraphScores:
 
     def every_graph(self, most: int) -> list[Graph] | None:
         """Return all the graphs that meet the constraints, or None if there are more than `most`."""
-        allowed, required, most_parents = self.constraints
+        allowed, required, max_parents = self.constraints
         free = allowed & ~required
-        if most_parents > 1 and np.count_nonzero(free | free.T) > 2 * MOST_LISTED_FREELY:
+        if max_parents > 1 and np.count_nonzero(free | free.T) > 2 * MOST_LISTED_FREELY:
             return None
         with showing_progress(None):
             graphs = list(best_nearby(self.guide, self.constraints, self.start, most + 1))

@@ -29,9 +29,9 @@ def moved(graph: Graph, child: int, parent: int, reverse: bool) -> Graph | None:
 
 def open_changes(families: Families, constraints: Constraints) -> Flags:
     """Return [family, variable]: whether that parent may be added or removed."""
-    allowed, required, most_parents = constraints
+    allowed, required, max_parents = constraints
     members = families.members(len(allowed))
-    room: Flags = members | (members.sum(axis=1, keepdims=True) < most_parents)
+    room: Flags = members | (members.sum(axis=1, keepdims=True) < max_parents)
     return allowed[families.children] & ~required[families.children] & room
 
 

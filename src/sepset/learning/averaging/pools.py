@@ -21,7 +21,7 @@ def set_counts(constraints: Constraints) -> list[int]:
     """Return how many parent sets each variable may have."""
     free, fixed = (constraints.allowed & ~constraints.required).sum(axis=1), constraints.required.sum(axis=1)
     return [
-        sum(math.comb(choices, added) for added in range(min(choices, constraints.most_parents - taken) + 1))
+        sum(math.comb(choices, added) for added in range(min(choices, constraints.max_parents - taken) + 1))
         for choices, taken in zip(free.tolist(), fixed.tolist(), strict=True)
     ]
 
@@ -39,7 +39,7 @@ def every_set(scorer: Scorer, constraints: Constraints, margin: float = math.inf
     with progress("Scoring parent sets", sum(set_counts(constraints))) as advance:
         while stack:
             families, open_ = stack.pop()
-            open_ &= ((families.parents >= 0).sum(axis=1) < constraints.most_parents)[:, None]
+            open_ &= ((families.parents >= 0).sum(axis=1) < constraints.max_parents)[:, None]
             toggled = scorer.around(families, open_, margin)[1]
             advance(int(open_.sum()))
             open_ = toggled > -math.inf

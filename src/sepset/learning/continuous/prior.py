@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sepset.errors import QueryError
-from sepset.learning.options import positive_number
 from sepset.learning.priors import BDeu
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import positive_number
 
 
 class Wishart(NamedTuple):

@@ -11,9 +11,9 @@ from sepset.graph.dag import DAG
 from sepset.learning.continuous.moments import Moments
 from sepset.learning.continuous.prior import BGe
 from sepset.learning.incomplete.observations import Observations
-from sepset.learning.options import one_of
 from sepset.model.distribution import States
 from sepset.model.network import Network
+from sepset.runtime.options import one_of
 
 Keeping = Literal["auto", "gaussian", "bins"]
 Continuous = Keeping | Iterable[str] | None

@@ -37,7 +37,7 @@ def continuous_constraints(cases: Cases, constraints: Constraints) -> Constraint
     refuse_numbers_above_states(_dag(cases, constraints.smallest_graph()), cases.rows)
     most = max(int(moments.total // CASES_PER_PARENT), 1, int(constraints.required.sum(axis=1).max()))
     allowed = constraints.within(~np.outer(~moments.is_continuous, moments.is_continuous))
-    return allowed._replace(most_parents=min(constraints.most_parents, most))
+    return allowed._replace(max_parents=min(constraints.max_parents, most))
 
 
 class Judged(NamedTuple):

@@ -11,10 +11,10 @@ from sepset.learning.incomplete.expectation import FIXED_TABLES, RowStep
 from sepset.learning.incomplete.layout import Imagined, Layout
 from sepset.learning.incomplete.loop import MAX_ITERATIONS, TOLERANCE, Limits, Run, run_em
 from sepset.learning.incomplete.observations import Observations
-from sepset.learning.options import positive_number, whole_number
 from sepset.learning.priors import Prior
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import positive_number, whole_number
 
 HIDDEN_RESTARTS = 10
 BLEND = 0.01  # EM never leaves a zero, so a network's own numbers are mixed with this much of uniform ones.

@@ -20,7 +20,7 @@ from sepset.learning.incomplete.structural import StructuralEM
 from sepset.learning.independence.tails import log_chi_squared_tail
 from sepset.learning.knowledge import Knowledge
 from sepset.learning.methods import run_method
-from sepset.learning.options import graph_of, whole_number
+from sepset.learning.options import graph_of
 from sepset.learning.parameters import fit_cases
 from sepset.learning.priors import DEFAULT_PRIOR, BDeu, Dirichlet
 from sepset.learning.report import MEAN
@@ -32,6 +32,7 @@ from sepset.learning.search.found import Found
 from sepset.learning.search.hill_climbing import hill_climb
 from sepset.learning.structure import search_cases
 from sepset.model.network import Network
+from sepset.runtime.options import whole_number
 
 MOST_STATES = 8
 LEAST_GAIN = 3.0  # In logs. The estimates of a marginal likelihood cannot be trusted with less.
@@ -120,7 +121,7 @@ def propose_hidden(
     *,
     prior: EvenPrior = DEFAULT_PRIOR,
     knowledge: Knowledge | None = None,
-    most: int = 3,
+    max_hidden: int = 3,
     name: str = "Hidden",
     seed: int = 0,
     **reading: Unpack[TableOptions],
@@ -137,7 +138,7 @@ def propose_hidden(
         The graph to start from; by default, the one learned with `prior` as the score.
     knowledge
         Rules for the observed variables. Under any rules, a hidden variable has no parents.
-    most, name
+    max_hidden, name
         The most variables to add, and what to call them: `name`, then `name` with 2, and so on.
     data, prior, seed, **reading
         As in `learn`.
@@ -152,11 +153,11 @@ def propose_hidden(
         if graph is None
         else graph_of(graph)
     )
-    return _add_hidden(cases, dag, _checked(prior), knowledge, most, name, seed)
+    return _add_hidden(cases, dag, _checked(prior), knowledge, max_hidden, name, seed)
 
 
 def _add_hidden(
-    cases: Cases, dag: DAG, prior: EvenPrior, knowledge: Knowledge | None, most: int, name: str, seed: int
+    cases: Cases, dag: DAG, prior: EvenPrior, knowledge: Knowledge | None, max_hidden: int, name: str, seed: int
 ) -> HiddenSearch:
     check_name(name)
     settings, rules = Settings.checked(seed=seed), knowledge or Knowledge()
@@ -165,7 +166,9 @@ def _add_hidden(
     present = _refined(cases, graph, constraints, prior, settings)
     names = (f"{name}{number if number > 1 else ''}" for number in itertools.count(1))
     proposals: list[Proposal] = []
-    for new in itertools.islice((one for one in names if one not in cases.order), whole_number("most", most)):
+    for new in itertools.islice(
+        (one for one in names if one not in cases.order), whole_number("max_hidden", max_hidden)
+    ):
         wider = _widened(constraints, may_have_parents=rules == Knowledge())
         trials = sorted(_trials(present, wider, new, prior, settings), key=lambda trial: -cheeseman_stutz(trial.fit))
         winner = None
@@ -278,4 +281,4 @@ def _refined(
 def _widened(constraints: Constraints, may_have_parents: bool) -> Constraints:
     allowed = np.pad(constraints.allowed, (0, 1))
     allowed[:-1, -1], allowed[-1, :-1] = True, may_have_parents
-    return Constraints(allowed, np.pad(constraints.required, (0, 1)), constraints.most_parents)
+    return Constraints(allowed, np.pad(constraints.required, (0, 1)), constraints.max_parents)

@@ -13,9 +13,9 @@ from sepset.engine.interface import checked_seed
 from sepset.errors import ImpossibleEvidenceError, QueryError, a_kind
 from sepset.learning.incomplete.expectation import impossible_row
 from sepset.learning.incomplete.observations import Observations
-from sepset.learning.options import one_of
 from sepset.model.network import Network
 from sepset.runtime.arrays import Codes
+from sepset.runtime.options import one_of
 
 
 def impute(

@@ -14,11 +14,11 @@ from sepset.learning.incomplete.curvature import curvature
 from sepset.learning.incomplete.fitting import Fit, fit_step, imagined_by
 from sepset.learning.incomplete.problems import EMOptions, free_variables, settings_and_cases, step_of
 from sepset.learning.incomplete.tables import log_likelihood
-from sepset.learning.options import one_of, whole_number
 from sepset.learning.priors import DEFAULT_PRIOR, Prior, checked_prior
 from sepset.learning.scores.choices import LeaveOneOut, Penalised, Score
 from sepset.model.network import Network
 from sepset.runtime.notices import notice
+from sepset.runtime.options import one_of, whole_number
 
 METHODS = ("cheeseman-stutz", "bic", "laplace", "monte-carlo")
 FEWEST_EFFECTIVE_RUNS = RUNS / 4

@@ -40,7 +40,7 @@ def with_overlooked_links(rows: Observations, graph: Parents, constraints: Const
     for pair in sorted((pair for pair in gains if gains[pair] > math.log(rows.total)), key=lambda pair: -gains[pair]):
         if pair[1] not in _related(graph, pair[0]):
             for child, parent in sorted((pair, pair[::-1]), key=lambda arc: len(graph[arc[0]])):
-                if constraints.allowed[child, parent] and len(graph[child]) < constraints.most_parents:
+                if constraints.allowed[child, parent] and len(graph[child]) < constraints.max_parents:
                     graph[child] = tuple(sorted((*graph[child], parent)))
                     break
     return graph

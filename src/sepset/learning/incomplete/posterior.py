@@ -20,11 +20,11 @@ from sepset.learning.incomplete.problems import (
     step_of,
 )
 from sepset.learning.intervals import Intervals
-from sepset.learning.options import one_of, proper_fraction, whole_number
 from sepset.learning.priors import DEFAULT_PRIOR, Prior, checked_prior
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
 from sepset.runtime.notices import notice
+from sepset.runtime.options import one_of, proper_fraction, whole_number
 from sepset.runtime.progress import progress
 from sepset.runtime.threads import parallel_map
 
@@ -77,7 +77,7 @@ def parameter_posterior(
     method: str = "gibbs",
     *,
     prior: Prior = DEFAULT_PRIOR,
-    draws: int = 2000,
+    samples: int = 2000,
     fixed: Iterable[str] = (),
     tied: Ties = (),
     **options: Unpack[EMOptions],
@@ -99,7 +99,7 @@ def parameter_posterior(
     >>> bool(low[0] < 0.25 and high[0] > 0.75)
     True
     """
-    method, draws = one_of("method", method, ("gibbs", "gaussian")), whole_number("draws", draws, 4 * CHAINS)
+    method, draws = one_of("method", method, ("gibbs", "gaussian")), whole_number("samples", samples, 4 * CHAINS)
     if checked_prior(prior) is None:
         raise QueryError("Maximum likelihood has no posterior. Give a prior, such as Dirichlet(0.5).")
     free = free_variables(model, fixed)
@@ -109,7 +109,7 @@ def parameter_posterior(
     if (numbers := draws * len(step.layout.tables.uniform)) > MOST_NUMBERS:
         raise TooLargeError(
             f"{draws:,} draws of these tables are {amount(numbers)} numbers; the limit is {amount(MOST_NUMBERS)}. "
-            "Ask for fewer `draws`.",
+            "Ask for fewer `samples`.",
             numbers,
         )
     fit = fit_step(step, settings)
@@ -117,7 +117,7 @@ def parameter_posterior(
         return ParameterPosterior(method, fit.layout, _gaussian(fit, draws, settings.seed), None, fit.run.converged)
     chains = _gibbs(fit, -(-draws // CHAINS), settings.seed)
     if (r_hat := _r_hat(chains)) > AGREEMENT:
-        notice(f"The chains disagree (R-hat {r_hat:.2f}), so the intervals may be too narrow. Ask for more `draws`.")
+        notice(f"The chains disagree (R-hat {r_hat:.2f}), so the intervals may be too narrow. Ask for more `samples`.")
     return ParameterPosterior(method, fit.layout, np.concatenate(chains)[:draws], r_hat, r_hat <= AGREEMENT)
 
 

@@ -183,7 +183,7 @@ class StructuralEM:
             except TooLargeError:
                 if widest <= fewest:
                     raise
-            constraints = constraints._replace(most_parents=widest - 1)
+            constraints = constraints._replace(max_parents=widest - 1)
             notice(f"The best graph is too wide to sum over the holes, so no variable gets over {widest - 1} parents.")
         counts = [cases.counts_for(child).table([*parents, child]).ravel() for child, parents in enumerate(found.graph)]
         fit = fit_step(step, self._settings, step.layout.tables.maximise(np.concatenate(counts)))
@@ -219,6 +219,6 @@ def _causing_all(graph: Parents, hidden: list[int], constraints: Constraints) ->
     for one in hidden:
         above = reached(graph, [one])
         for child in np.flatnonzero(constraints.allowed[:, one]).tolist():
-            if child not in above and child not in hidden and len(graph[child]) < constraints.most_parents:
+            if child not in above and child not in hidden and len(graph[child]) < constraints.max_parents:
                 graph[child] = tuple(sorted((*graph[child], one)))
     return graph

@@ -13,7 +13,7 @@ from sepset.learning.independence.incremental import incremental_boundary, scan
 from sepset.learning.independence.single import check_reading
 from sepset.learning.independence.stand_ins import without_stand_ins
 from sepset.learning.independence.tester import Reordered, Tester
-from sepset.learning.options import one_of, proper_fraction
+from sepset.runtime.options import one_of, proper_fraction
 
 DEFAULT_ALPHA = 0.01
 

@@ -17,9 +17,9 @@ from sepset.learning.counts import Counts
 from sepset.learning.independence.tables import sparse_log_p, stack_statistic
 from sepset.learning.independence.tails import log_chi_squared_tail
 from sepset.learning.independence.tester import Answers, Questions, Tester
-from sepset.learning.options import one_of
 from sepset.runtime.arrays import Flags, Floats, Ints
 from sepset.runtime.kernels import kernel, subroutine
+from sepset.runtime.options import one_of
 from sepset.runtime.threads import chunks, parallel_map
 
 DEFAULT_TEST = "auto"

@@ -77,7 +77,7 @@ class _Directing:
         return bool(
             child in pattern.neighbours[parent]
             and self.constraints.allowed[child, parent]
-            and len(pattern.parents[child]) < self.constraints.most_parents
+            and len(pattern.parents[child]) < self.constraints.max_parents
             and parent not in reached(pattern.children, [child])
         )
 
@@ -96,7 +96,7 @@ class _Directing:
         parents = self.pattern.parents[middle]
         needed = [end for end in (first, second) if end not in parents]
         refused = [end for end in needed if not self.permits(end, middle)]
-        if len(parents) + len(needed) > self.constraints.most_parents:
+        if len(parents) + len(needed) > self.constraints.max_parents:
             refused = needed
         self.conflicts.update((end, middle) for end in refused)
         for end in () if refused else needed:

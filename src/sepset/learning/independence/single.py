@@ -13,8 +13,8 @@ from sepset.learning.continuous.reading import CORRELATION_TESTS
 from sepset.learning.independence.discrete import DEFAULT_TEST, MOST_ENTRIES, checked_test
 from sepset.learning.independence.holes import read_testable
 from sepset.learning.independence.tester import Questions
-from sepset.learning.options import unknown_option
 from sepset.runtime.arrays import Flags
+from sepset.runtime.options import unknown_option
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from sepset.learning.independence.holes import say_rows_used, suitable_tester
 from sepset.learning.independence.neighbours import max_min_neighbours
 from sepset.learning.independence.orientation import orient
 from sepset.learning.independence.skeleton import marginal_log_p, stable_skeleton
-from sepset.learning.options import proper_fraction
 from sepset.learning.scores.scorer import Scorer
 from sepset.learning.search.constraints import Constraints
 from sepset.learning.search.found import Found
 from sepset.learning.search.hill_climbing import hill_climb
 from sepset.runtime.arrays import Flags
 from sepset.runtime.notices import notice
+from sepset.runtime.options import proper_fraction
 from sepset.runtime.progress import progress
 
 

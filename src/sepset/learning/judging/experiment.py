@@ -12,12 +12,12 @@ from sepset.learning.judging.divergence import kl_divergence
 from sepset.learning.judging.graphs import GraphComparison, compare_graphs
 from sepset.learning.judging.random_models import perturbed, random_network
 from sepset.learning.methods import OPTIONS, checked_method
-from sepset.learning.options import whole_number
 from sepset.learning.parameters import fit
 from sepset.learning.priors import DEFAULT_PRIOR, Prior
 from sepset.learning.scores.choices import Score
 from sepset.learning.structure import learn
 from sepset.model.network import Network
+from sepset.runtime.options import whole_number
 from sepset.runtime.progress import progress, showing_progress
 
 
@@ -58,7 +58,7 @@ class Experiment:
 
 def gold_experiment(
     nodes: int = 8,
-    most_states: int = 3,
+    max_states: int = 3,
     arc_probability: float = 0.3,
     *,
     alter_probability: float = 0.3,
@@ -74,7 +74,7 @@ def gold_experiment(
 
     Parameters
     ----------
-    nodes, most_states, arc_probability
+    nodes, max_states, arc_probability
         As in `random_network`.
     alter_probability, add_probability
         How the true graph is spoiled to make the start of the search: see `perturbed`.
@@ -96,7 +96,7 @@ def gold_experiment(
     if not sizes:
         raise QueryError("rows must hold at least one sample size, such as [100, 1000].")
     if gold is None:
-        gold = random_network(nodes, most_states, arc_probability, seed)
+        gold = random_network(nodes, max_states, arc_probability, seed)
     elif not isinstance(gold, Network):
         raise QueryError(f"gold must be a Network, not {a_kind(gold)}.")
     spoiled = perturbed(gold, alter_probability, add_probability, seed)

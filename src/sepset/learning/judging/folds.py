@@ -14,7 +14,7 @@ from sepset.graph.dag import DAG
 from sepset.learning.cases import Cases, Data, TableOptions, read_cases
 from sepset.learning.continuous.reading import usual_keeping
 from sepset.learning.judging.held_out import Evaluation, evaluate
-from sepset.learning.options import graph_of, whole_number
+from sepset.learning.options import graph_of
 from sepset.learning.parameters import fit
 from sepset.learning.priors import network_of
 from sepset.learning.scores.choices import chosen_score
@@ -22,6 +22,7 @@ from sepset.learning.structure import learn
 from sepset.model.network import Network
 from sepset.runtime.arrays import Codes, Floats, Ints
 from sepset.runtime.notices import holding_notices, sum_up_notices
+from sepset.runtime.options import whole_number
 from sepset.runtime.progress import progress, showing_progress
 
 Learner = Callable[[CodedTable], Network]

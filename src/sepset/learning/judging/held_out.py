@@ -11,12 +11,12 @@ from sepset.data import CodedTable, Missing, code_table
 from sepset.errors import DataError, QueryError, UnknownStateError, a_kind, listing
 from sepset.learning.cases import Data
 from sepset.learning.judging.calibration import Calibration, total, weighted_mean
-from sepset.learning.options import whole_number
 from sepset.model.distribution import States
 from sepset.model.network import Network
 from sepset.model.prediction import posteriors
 from sepset.runtime.arrays import Codes, Floats
 from sepset.runtime.notices import notice
+from sepset.runtime.options import whole_number
 
 
 class Misses(NamedTuple):

@@ -10,16 +10,17 @@ from sepset.data.source import MOST_STATES
 from sepset.errors import QueryError, TooLargeError, amount
 from sepset.graph.dag import DAG
 from sepset.graph.walks import reached
-from sepset.learning.options import graph_of, whole_number
+from sepset.learning.options import graph_of
 from sepset.learning.structure import MOST_VARIABLES
 from sepset.model.network import Network
 from sepset.model.table import Table
+from sepset.runtime.options import whole_number
 
 MOST_CELLS = 2**24  # In all the tables of a random network.
 
 
-def random_network(nodes: int, most_states: int = 3, arc_probability: float = 0.3, seed: int = 0) -> Network:
-    """Return a network of `nodes` variables, X1, X2, ..., each with from 2 to `most_states` states.
+def random_network(nodes: int, max_states: int = 3, arc_probability: float = 0.3, seed: int = 0) -> Network:
+    """Return a network of `nodes` variables, X1, X2, ..., each with from 2 to `max_states` states.
 
     The variables are put in a random order, and each pair gets an arc along it with `arc_probability`. Every row of
     a table is drawn uniformly from all distributions.
@@ -29,12 +30,12 @@ def random_network(nodes: int, most_states: int = 3, arc_probability: float = 0.
     >>> random_network(4, arc_probability=1)
     <Network of 4 variables and 6 arcs>
     """
-    nodes, most_states = whole_number("nodes", nodes, 1), whole_number("most_states", most_states, 2)
+    nodes, max_states = whole_number("nodes", nodes, 1), whole_number("max_states", max_states, 2)
     chance, rng = _probability("arc_probability", arc_probability), np.random.default_rng(whole_number("seed", seed))
-    if nodes > MOST_VARIABLES or most_states > MOST_STATES:
+    if nodes > MOST_VARIABLES or max_states > MOST_STATES:
         raise TooLargeError(f"A random network has at most {MOST_VARIABLES:,} nodes, of {MOST_STATES:,} states.")
     names = [f"X{node + 1:0{len(str(nodes))}}" for node in range(nodes)]
-    sizes, order = rng.integers(2, most_states + 1, nodes).tolist(), rng.permutation(nodes)
+    sizes, order = rng.integers(2, max_states + 1, nodes).tolist(), rng.permutation(nodes)
     parents, rows, cells = {}, {}, 0
     for place, node in enumerate(order.tolist()):
         parents[node] = sorted(order[:place][rng.random(place) < chance].tolist())

@@ -7,11 +7,11 @@ from sepset.errors import QueryError
 from sepset.learning.continuous.moments import Moments
 from sepset.learning.continuous.prior import BGe
 from sepset.learning.counts import Counts
-from sepset.learning.options import one_of, positive_number
 from sepset.learning.priors import BDeu, Dirichlet, Prior
 from sepset.learning.scores.discrete import LEAVE_ONE_OUT, LIKELIHOOD, MARGINAL, DiscreteScorer, Formula
 from sepset.learning.scores.informed import InformedScorer
 from sepset.learning.scores.scorer import Scorer
+from sepset.runtime.options import one_of, positive_number
 
 
 @dataclass(frozen=True)

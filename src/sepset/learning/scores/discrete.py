@@ -211,14 +211,14 @@ def score_families(
                 toggled[index, parents[index, dropped]] = own[index]
 
         # A parent gains at most the whole log likelihood, which further parents only bring nearer to zero.
-        penalty, most_states = formula.penalty * rows * (sizes[child] - 1), np.inf
+        penalty, max_states = formula.penalty * rows * (sizes[child] - 1), np.inf
         if penalty > 0:
-            most_states = (margin - own[index]) / penalty
+            max_states = (margin - own[index]) / penalty
         waiting = place = 0
         for variable in range(wanted.shape[1]):
             if place < width and parents[index, place] == variable:
                 place += 1
-            elif wanted[index, variable] and variable != child and sizes[variable] < most_states:
+            elif wanted[index, variable] and variable != child and sizes[variable] < max_states:
                 if masked and masks_pay(data, cells, variable):
                     size, first = sizes[variable], data.first_bits[variable]
                     count_masks(masks[len(family) & 1], totals, cells, data.bits, first, size, table)

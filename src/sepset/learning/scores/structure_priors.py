@@ -12,10 +12,11 @@ import numpy as np
 
 from sepset.errors import ModelError, QueryError, UnknownVariableError
 from sepset.graph.dag import DAG
-from sepset.learning.options import graph_of, proper_fraction
+from sepset.learning.options import graph_of
 from sepset.learning.scores.scorer import Families, Scorer
 from sepset.model.network import Network
 from sepset.runtime.arrays import Flags, Floats
+from sepset.runtime.options import proper_fraction
 
 
 class StructurePrior(ABC):

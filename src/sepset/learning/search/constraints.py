@@ -16,7 +16,7 @@ class Constraints(NamedTuple):
 
     allowed: Flags  # [child, parent]
     required: Flags  # [child, parent]
-    most_parents: int
+    max_parents: int
 
     @classmethod
     def none(cls, size: int) -> "Constraints":
@@ -39,7 +39,7 @@ class Constraints(NamedTuple):
         """Say whether `child` may have just these parents."""
         members, required = list(parents), self.required[child]
         complete = np.count_nonzero(required[members]) == np.count_nonzero(required)
-        return bool(complete and len(members) <= self.most_parents and self.allowed[child, members].all())
+        return bool(complete and len(members) <= self.max_parents and self.allowed[child, members].all())
 
 
 def arc_matrix(graph: Sequence[Sequence[int]]) -> Flags:

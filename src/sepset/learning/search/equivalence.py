@@ -89,9 +89,7 @@ class _Search:
     def _gaining(self, child: int) -> Iterator[_Operator]:
         pattern, tolerance = self.pattern, self.scorer.tolerance
         parents, neighbours = pattern.parents[child], pattern.neighbours[child]
-        for clique in self._cliques(
-            (), sorted(neighbours), self.constraints.most_parents - len(parents) - self._adding
-        ):
+        for clique in self._cliques((), sorted(neighbours), self.constraints.max_parents - len(parents) - self._adding):
             family = parents.union(clique)
             gains = self._around(child, tuple(sorted(family)))[1]
             for other in np.flatnonzero(gains > tolerance).tolist():

@@ -29,7 +29,7 @@ def families_to_score(scorer: Scorer, constraints: Constraints) -> int:
     total = 0
     for child, (allowed, required) in enumerate(zip(constraints.allowed, constraints.required, strict=True)):
         free, fixed = int((allowed & ~required).sum()), int(required.sum())
-        most = min(constraints.most_parents - fixed, scorer.most_useful_parents(child))
+        most = min(constraints.max_parents - fixed, scorer.most_useful_parents(child))
         total += sum(math.comb(free, added) for added in range(most + 1))
     return total
 
@@ -55,7 +55,7 @@ def exact_search(scorer: Scorer, constraints: Constraints) -> Parents:
     if families * scorer.cost > MOST_MICROSECONDS:
         raise TooLargeError(
             f"The exact search could have to score {amount(families)} sets of parents, and on this data the limit is "
-            f"{amount(MOST_MICROSECONDS / scorer.cost)}. Set most_parents (4, say), or use the method 'auto'.",
+            f"{amount(MOST_MICROSECONDS / scorer.cost)}. Set max_parents (4, say), or use the method 'auto'.",
             families,
         )
     pool = _all_useful_sets(scorer, constraints, families)
@@ -89,7 +89,7 @@ def _all_useful_sets(scorer: Scorer, constraints: Constraints, total: int) -> Pa
     with progress("Scoring parent sets", total) as advance:
         while stack:
             families, open_, to_beat = stack.pop()
-            open_ &= ((families.parents >= 0).sum(axis=1) < constraints.most_parents)[:, None]
+            open_ &= ((families.parents >= 0).sum(axis=1) < constraints.max_parents)[:, None]
             toggled = scorer.around(families, open_, 0.0)[1]
             advance(int(open_.sum()))
             open_ = toggled > -math.inf

@@ -29,7 +29,7 @@ class Explorer:
     def __init__(self, scorer: Scorer, constraints: Constraints, start: Parents | None) -> None:
         size = scorer.size
         self.pool = ParentSets.empty(size)
-        self._scorer, self._most_parents, self._round = scorer, constraints.most_parents, 0
+        self._scorer, self._most_parents, self._round = scorer, constraints.max_parents, 0
         self._free = constraints.allowed & ~constraints.required
         self._candidate_since = np.full((size, size), NEVER, np.int16)  # [child, variable]: a round.
         self._extended_in = np.zeros(0, np.int64)  # [set]: the last round.

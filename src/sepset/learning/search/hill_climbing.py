@@ -76,7 +76,7 @@ class Climber:
         self.scorer = scorer
         self.graph: Parents = [(-1,)] * size  # No real family, so that all are scored below.
         self._free = constraints.allowed & ~constraints.required
-        self._most_parents, self._margin = constraints.most_parents, margin
+        self._most_parents, self._margin = constraints.max_parents, margin
         self._own = [0.0] * size
         self._cache: dict[tuple[int, tuple[int, ...]], tuple[float, Floats]] = {}
         self._ancestors = np.empty((size, size), bool)

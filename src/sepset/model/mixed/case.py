@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from sepset.engine.interface import whole_number
 from sepset.errors import QueryError
 from sepset.model.case import Case
 from sepset.model.distribution import Column, distinct_names, listed, needs_discrete
@@ -14,6 +13,7 @@ from sepset.model.mixed.posteriors import MixedMarginals
 from sepset.model.mixed.solver import MixedFindings, Names, chosen_solver
 from sepset.model.network import Network
 from sepset.model.posteriors import Explanation, Marginals
+from sepset.runtime.options import whole_number
 
 if TYPE_CHECKING:
     from sepset.model.reports import AccuracyReport, PlanReport

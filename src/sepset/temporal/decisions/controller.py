@@ -12,13 +12,14 @@ from sepset.decision.checks import decisions_made
 from sepset.engine.decisions import Choice, DecisionPlan, Narrowing, turns_of
 from sepset.engine.exact import MAX_MEMORY, JunctionTree
 from sepset.engine.factors import FactorGraph
-from sepset.engine.interface import Question, whole_number
+from sepset.engine.interface import Question
 from sepset.errors import ImpossibleEvidenceError, QueryError, listing
 from sepset.model.evidence import Pairs, as_pairs, describe, named_clash
 from sepset.model.findings import Belief, Finding, Findings, Likelihood, Not
 from sepset.model.posteriors import Marginal
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
+from sepset.runtime.options import whole_number
 from sepset.temporal.decisions.belief import Memory
 from sepset.temporal.decisions.horizon import within_reach
 from sepset.temporal.decisions.reuse import Recent, ReusingTree, pattern

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from sepset.decision import Decision, InfluenceDiagram, Solution, Utility, WeightedSum
 from sepset.decision.diagram import Node
 from sepset.engine.exact import MAX_MEMORY
-from sepset.engine.interface import whole_number
 from sepset.errors import ModelError, QueryError, TooLargeError, UnknownVariableError, amount, listing
 from sepset.model.annotations import Annotations
 from sepset.model.base import Cuts
@@ -17,6 +16,7 @@ from sepset.model.distribution import Distribution, States
 from sepset.model.evidence import as_pairs
 from sepset.model.findings import Findings
 from sepset.model.immutable import Immutable
+from sepset.runtime.options import whole_number
 from sepset.temporal.decisions.controller import Controller
 from sepset.temporal.decisions.horizon import TooLongError, within_reach
 from sepset.temporal.decisions.reuse import Recent

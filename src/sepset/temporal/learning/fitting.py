@@ -15,7 +15,6 @@ from sepset.learning.incomplete.fitting import BLEND, HIDDEN_RESTARTS, Settings
 from sepset.learning.incomplete.layout import Imagined
 from sepset.learning.incomplete.loop import Limits, Run, run_em
 from sepset.learning.incomplete.problems import Ties, checked_ties, free_variables
-from sepset.learning.options import unknown_option
 from sepset.learning.parameters import Estimate, estimate_kind, imagined_counts, run_facts
 from sepset.learning.priors import DEFAULT_PRIOR, Prior
 from sepset.learning.report import MAXIMUM_LIKELIHOOD, MODE, Experience, Report
@@ -24,6 +23,7 @@ from sepset.model.noisy import NoisyMax
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
 from sepset.runtime.notices import notice
+from sepset.runtime.options import unknown_option
 from sepset.temporal.learning.blocks import Joined, RegressionBlock, TableBlock
 from sepset.temporal.learning.expectation import SequenceStep, draft, finished
 from sepset.temporal.network import DynamicNetwork

@@ -12,13 +12,13 @@ from sepset.graph.dag import DAG
 from sepset.learning.cases import Hidden, declared_hidden
 from sepset.learning.continuous.reading import Continuous, keeping, usual_keeping
 from sepset.learning.knowledge import Knowledge
-from sepset.learning.options import unknown_option, whole_number
 from sepset.learning.parameters import Estimate, estimate_kind
 from sepset.learning.priors import DEFAULT_PRIOR, Prior
 from sepset.learning.scores.choices import Score
 from sepset.learning.structure import learn_structure
 from sepset.runtime.arrays import Ints
 from sepset.runtime.notices import notice
+from sepset.runtime.options import unknown_option, whole_number
 from sepset.temporal.learning.expectation import finished
 from sepset.temporal.learning.fitting import fit_read
 from sepset.temporal.learning.hidden import search_with_hidden

@@ -105,7 +105,7 @@ class Windows:
             forbidden=[*(arc for arc in knowledge.forbidden if columns.keys() >= set(arc)), *backwards],
             roots=[*(columns.keys() & knowledge.roots), *(() if linked else given)],
             leaves=leaves,
-            most_parents=knowledge.most_parents,
+            max_parents=knowledge.max_parents,
         )
 
     def network(self, repeating: DAG, opening: DAG | None, knowledge: Knowledge) -> DynamicNetwork:

@@ -1,0 +1,47 @@
+"""Checks of the options that public functions take. Each names the option, the rule and the value."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+from sepset.errors import QueryError, amount, listing, suggestion
+
+
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    """Return `value` if it is a whole number from `least` up."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if not whole or isinstance(value, bool) or value < least:
+        raise QueryError(f"{name} must be a whole number from {least} up, not {value!r}.")
+    return int(value)
+
+
+def positive_number(name: str, value: Any, *, or_zero: bool = False, most: float = math.inf) -> float:
+    """Return `value` if it is a finite number above zero, and at most `most`."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (0 < number < math.inf or (or_zero and number == 0)):
+        raise QueryError(f"{name} must be a finite number {'from 0 up' if or_zero else 'above 0'}, not {value!r}.")
+    if number > most:
+        raise QueryError(f"{name} must be at most {amount(most)}, not {amount(number)}.")
+    return number
+
+
+def proper_fraction(name: str, value: Any, hint: str = "") -> float:
+    """Return `value` if it is a number above 0 and below 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise QueryError(f"{name} must be above 0 and below 1, not {value!r}.{hint}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
+    """Return the choice that `value` names, in any letter case and with `_` or `-`."""
+    choices = tuple(choices)
+    spelled = value.lower().replace("_", "-") if isinstance(value, str) else None
+    if spelled is None or spelled not in choices:
+        raise QueryError(f"There is no {name} {value!r}.{suggestion(value, choices)} Choose from {listing(choices)}.")
+    return spelled
+
+
+def unknown_option(name: str, known: Iterable[str]) -> QueryError:
+    """Return the error for a keyword that a function does not take."""
+    return QueryError(f"There is no option {name!r} here.{suggestion(name, set(known) - {name})}")
