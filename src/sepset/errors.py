@@ -5,6 +5,18 @@ import math
 from collections.abc import Iterable, Sequence
 
 MOST_LISTED = 12
+# How to get a network from what users pass in its place, by the name of its class.
+_WAYS_TO_A_NETWORK = {
+    "Solution": "Its .network follows the best policies.",
+    "Case": "Pass its .model.",
+    "DAG": "Give it numbers first, with fit.",
+    "PDAG": "Choose one of its DAGs first, with to_dag().",
+    "InfluenceDiagram": "Its solve().network follows the best policies; see also `sepset decide`.",
+    "DynamicNetwork": "Its unroll(steps) is a plain network; see also `sepset track`.",
+    "DynamicDecisionNetwork": "Its unroll(steps) is a plain influence diagram; see also `sepset decide`.",
+    "str": "Load the file first, with load.",
+    "Path": "Load the file first, with load.",
+}
 
 
 def listing(names: Iterable[object]) -> str:
@@ -127,6 +139,16 @@ class TooLargeError(SepsetError):
     def __init__(self, message: str, size: float | None = None) -> None:
         super().__init__(message, size)
         self.size = size
+
+
+def wrong_kind(what: str, wanted: str, value: object) -> QueryError:
+    """Return the error for a model of a kind that `what` does not take.
+
+    >>> print(wrong_kind("impute", "a Network", "model.json"))
+    impute takes a Network, not a str. Load the file first, with load.
+    """
+    ways = (_WAYS_TO_A_NETWORK.get(kind.__name__) for kind in type(value).__mro__)
+    return QueryError(f"{what} takes {wanted}, not {a_kind(value)}. {next(filter(None, ways), '')}".rstrip())
 
 
 class MissingExtraError(SepsetError, ModuleNotFoundError):

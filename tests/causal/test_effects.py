@@ -97,7 +97,7 @@ def test_interventions_combine_with_findings(shared, run, settings, findings, va
         (lambda net: average_effect(net, "BayCold", "Vibration", treated="no", control="no"), "with itself"),
         (lambda net: average_effect(net, "BayCold", "Vibration", measure={"yes": np.nan, "no": 1}), "finite number"),
         (lambda net: average_effect(net, "BayCold", "Vibration", hidden="BayCold"), "'BayCold' is hidden"),
-        (lambda net: average_effect(net.to_field(), "BayCold", "Vibration"), "not this MarkovField"),
+        (lambda net: average_effect(net.to_field(), "BayCold", "Vibration"), "not a MarkovField"),
         (lambda net: do(net, "BayCold"), "maps variables to states"),
         (lambda net: do(net, {"BayCold": "Yes"}), "Did you mean 'yes'"),
         (lambda net: do(net, {"BayCold": "yes"}, before={"BayCold": "n"}), "^'BayCold' has no state"),

@@ -111,7 +111,7 @@ def test_check_says_why_a_diagram_cannot_be_solved(run, tmp_path):
 
 
 def test_a_diagram_in_place_of_a_network_is_named():
-    with pytest.raises(ss.QueryError, match="needs a Network, whose arcs are causes, not this InfluenceDiagram"):
+    with pytest.raises(ss.QueryError, match="takes a Network, not an InfluenceDiagram"):
         ss.causal.average_effect(OIL, "Test", "Oil")
 
 

@@ -112,5 +112,5 @@ def test_mistakes_are_short_messages(run, arguments, message):
 
 def test_a_model_with_decisions_is_sent_to_the_command_for_those(run):
     assert "sepset decide" in run("diagnose", "oil_wildcatter", "Oil").err
-    with pytest.raises(ss.QueryError, match="not this InfluenceDiagram"):
+    with pytest.raises(ss.QueryError, match="not an InfluenceDiagram"):
         ss.diagnosis.next_tests(ss.examples.oil_wildcatter().given(), "Oil")

@@ -151,7 +151,7 @@ def test_with_nothing_left_to_observe_the_diagnoses_remain():
         ({"case": CLINIC.given({"lung": "yes", "either": "no"})}, "lung=yes, either=no cannot hold"),
         ({"case": CLINIC.given(method="likelihood-weighting")}, "is exact"),
         ({"case": CLINIC.given(max_work=1)}, "max_work"),
-        ({"case": {"dysp": "yes"}}, "needs a case"),
+        ({"case": {"dysp": "yes"}}, "a Case of one, not a dict"),
     ],
 )
 def test_bad_input_is_named(arguments, message):

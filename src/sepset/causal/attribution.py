@@ -5,9 +5,10 @@ from typing import Any
 
 from sepset.causal.effects import tabled, two_states
 from sepset.causal.interventions import do
-from sepset.causal.questions import checked_network, checked_question
+from sepset.causal.questions import checked_question
 from sepset.errors import ImpossibleEvidenceError
 from sepset.model.findings import Findings, Not
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 
 
@@ -34,7 +35,7 @@ def probabilities_of_causation(
 
     States are filled in as in `average_effect`. The mechanisms between the two variables must be deterministic.
     """
-    checked_question(checked_network(model), [treatment], [outcome])
+    checked_question(checked_network(model, "A causal question"), [treatment], [outcome])
     present, absent = two_states(model, treatment, treated, control, "treated= and control=")
     if measure is None:
         measure = two_states(model, outcome, None, None, "measure=")[0]

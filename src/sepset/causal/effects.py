@@ -10,11 +10,12 @@ import numpy as np
 
 from sepset.causal.identification import identify
 from sepset.causal.interventions import do
-from sepset.causal.questions import checked_network, checked_question
+from sepset.causal.questions import checked_question
 from sepset.errors import ImpossibleEvidenceError, QueryError, listing
 from sepset.graph.named import Names
 from sepset.model.evidence import Pairs, as_pairs, describe
 from sepset.model.findings import Findings
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
 
@@ -50,7 +51,7 @@ class AverageEffect:
 
 
 def average_effect(
-    network: Network,
+    model: Network,
     treatment: str,
     outcome: str,
     *,
@@ -63,9 +64,10 @@ def average_effect(
     """Return the effect on `outcome` of setting `treatment` to `treated` rather than `control`.
 
     A treatment with two states needs neither: "yes", "true", "1" or else the first state is the treated one.
-    `measure` is a state of the outcome, chosen likewise, or a number for each state. `among` picks a group by
-    findings made before the treatment; the treatment's own state gives the effect on the treated. With `hidden`,
-    the effect is computed from the other variables alone, or refused.
+    A continuous one needs both numbers. `measure` is a state of the outcome, chosen likewise, or a number for each
+    state; a continuous outcome is measured by its mean. `among` picks a group by findings made before the
+    treatment; the treatment's own state gives the effect on the treated. With `hidden`, the effect is computed from
+    the other variables alone, or refused.
 
     Examples
     --------
@@ -77,19 +79,19 @@ def average_effect(
       difference              0.495
       difference merely seen  0.399857
     """
-    contrast, group = Contrast(network, treatment, outcome, treated, control, measure), as_pairs(among)
-    if unseen := network.dag.named(network.dag.id_set(hidden)):
+    contrast, group = Contrast(model, treatment, outcome, treated, control, measure), as_pairs(among)
+    if unseen := model.dag.named(model.dag.id_set(hidden)):
         known = dict(group)
-        if later := [name for name in (treatment, *network.dag.descendants(treatment)) if name in known]:
+        if later := [name for name in (treatment, *model.dag.descendants(treatment)) if name in known]:
             raise QueryError(
                 f"With hidden variables, pick a group by what the treatment cannot change, not {listing(later)}."
             )
         if len(known) < len(group):
             raise QueryError("With hidden variables, a group is picked by one state for each variable.")
-        found = identify(network, treatment, outcome, given=list(known), hidden=unseen)
-        answers: list[Any] = [found.evaluate(network, {**known, treatment: arm}) for arm in contrast.arms]
+        found = identify(model, treatment, outcome, given=list(known), hidden=unseen)
+        answers: list[Any] = [found.evaluate(model, {**known, treatment: arm}) for arm in contrast.arms]
     else:
-        answers = [do(network, {treatment: arm}, before=group)[outcome] for arm in contrast.arms]
+        answers = [do(model, {treatment: arm}, before=group)[outcome] for arm in contrast.arms]
     first, second = map(contrast.mean, answers)
     question = contrast.question + (f", among {describe(group)}" if group else "")
     return AverageEffect(question, first, second, contrast.association(group))
@@ -99,22 +101,26 @@ class Contrast:
     """Two states of a treatment, and the number by which their outcomes are compared."""
 
     def __init__(
-        self, network: Network, treatment: str, outcome: str, treated: Any, control: Any, measure: Measure
+        self, model: Network, treatment: str, outcome: str, treated: Any, control: Any, measure: Measure
     ) -> None:
         if not isinstance(treatment, str) or not isinstance(outcome, str):
             raise QueryError("An average effect takes one treatment and one outcome, by name. For several, use do().")
-        checked_question(checked_network(network), treatment, outcome)
-        self._network, self._treatment, self._outcome = network, treatment, outcome
-        self.arms = two_states(network, treatment, treated, control, "treated= and control=")
-        self._values, measured = _values(network, outcome, measure)
+        checked_question(checked_network(model, "A causal question"), treatment, outcome)
+        self._model, self._treatment, self._outcome = model, treatment, outcome
+        self.arms: tuple[Any, Any] = (
+            _two_numbers(model, treatment, treated, control)
+            if model.is_continuous(treatment)
+            else two_states(model, treatment, treated, control, "treated= and control=")
+        )
+        self._values, measured = _values(model, outcome, measure)
         self.question = f"{treatment}={self.arms[0]} against {treatment}={self.arms[1]} on {measured}"
 
     def mean(self, outcome: Any) -> float:
-        return float(np.asarray(outcome) @ self._values)
+        return float(outcome.mean if self._values is None else np.asarray(outcome) @ self._values)
 
     def seen(self, findings: Pairs) -> list[float]:
         """Return the mean outcome of each arm's observed cases."""
-        cases = (self._network.given([*findings, (self._treatment, arm)]) for arm in self.arms)
+        cases = (self._model.given([*findings, (self._treatment, arm)]) for arm in self.arms)
         return [self.mean(case[self._outcome]) for case in cases]
 
     def association(self, findings: Pairs) -> float | None:
@@ -126,10 +132,10 @@ class Contrast:
         return first - second
 
 
-def two_states(network: Network, variable: str, first: Any, second: Any, keywords: str) -> tuple[str, str]:
+def two_states(model: Network, variable: str, first: Any, second: Any, keywords: str) -> tuple[str, str]:
     """Return two different states of `variable`, filling in those that having only two leaves no doubt about."""
-    states = network.states(variable)
-    named = [None if state is None else states[network.state_index(variable, state)] for state in (first, second)]
+    states = model.states(variable)
+    named = [None if state is None else states[model.state_index(variable, state)] for state in (first, second)]
     if None in named and len(states) != 2:
         raise QueryError(f"{variable!r} has the states {listing(states)}. Choose with {keywords}.")
     usual = sorted(states, key=lambda state: state.casefold() not in ("yes", "true", "1"))
@@ -140,14 +146,24 @@ def two_states(network: Network, variable: str, first: Any, second: Any, keyword
     return one, other
 
 
-def _values(network: Network, outcome: str, measure: Measure) -> tuple[Floats, str]:
-    values = np.zeros(len(states := network.states(outcome)))
+def _two_numbers(model: Network, variable: str, treated: Any, control: Any) -> tuple[float, float]:
+    if treated is None or control is None:
+        raise QueryError(f"{variable!r} is continuous. Give two numbers to compare, as treated= and control=.")
+    return model.number(variable, treated), model.number(variable, control)
+
+
+def _values(model: Network, outcome: str, measure: Measure) -> tuple[Floats | None, str]:
+    if model.is_continuous(outcome):
+        if measure is not None:
+            raise QueryError(f"{outcome!r} is continuous, so it is measured by its mean. Leave out measure=.")
+        return None, f"the mean of {outcome}"
+    values = np.zeros(len(states := model.states(outcome)))
     if not isinstance(measure, Mapping):
         if measure is None:
-            measure = two_states(network, outcome, None, None, "measure=, a state or a number for each")[0]
-        values[code := network.state_index(outcome, measure)] = 1
+            measure = two_states(model, outcome, None, None, "measure=, a state or a number for each")[0]
+        values[code := model.state_index(outcome, measure)] = 1
         return values, f"P({outcome}={states[code]})"
-    codes = [network.state_index(outcome, state) for state in measure]
+    codes = [model.state_index(outcome, state) for state in measure]
     if len(set(codes)) < len(states) or not all(isinstance(v, Real) and math.isfinite(v) for v in measure.values()):
         raise QueryError(f"The measure needs a finite number for each state of {outcome!r}: {listing(states)}.")
     values[codes] = list(measure.values())

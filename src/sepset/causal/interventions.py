@@ -3,29 +3,30 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sepset.causal.questions import NotIdentifiableError, checked_network
+from sepset.causal.questions import NotIdentifiableError
 from sepset.causal.twins import twin_network
 from sepset.errors import QueryError
 from sepset.model.distribution import listed
 from sepset.model.evidence import as_pairs, describe
 from sepset.model.findings import Findings
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.model.posteriors import Joint, Marginal, Marginals
-from sepset.model.statements import comparisons, parse_statement
+from sepset.model.statements import Wording, comparisons, parse_statement
 
 
 class Intervention:
     """The world after some variables are set. Make one with `do`; it answers as a `Case` does."""
 
     def __init__(
-        self, network: Network, settings: Mapping[str, Any], before: Findings | None, after: Findings | None
+        self, model: Network, settings: Mapping[str, Any], before: Findings | None, after: Findings | None
     ) -> None:
         if not isinstance(settings, Mapping):
             raise QueryError(f"An intervention maps variables to states, as in {{'smoke': 'no'}}, not {settings!r}.")
-        self._network, self._settings = checked_network(network), dict(settings)
+        self._model, self._settings = checked_network(model, "A causal question"), dict(settings)
         self._before, self._after = as_pairs(before), as_pairs(after)
-        network.given(self._before + self._after)  # Unknown states are reported under the user's names.
-        twin, earlier, self._undetermined = twin_network(network, settings, self._before)
+        model.given(self._before + self._after)  # Unknown states are reported under the user's names.
+        twin, earlier, self._undetermined = twin_network(model, settings, self._before)
         self._check(variable for variable, _ in self._after)
         self._case = twin.given([*((earlier.get(name, name), finding) for name, finding in self._before), *self._after])
 
@@ -35,22 +36,22 @@ class Intervention:
 
     def marginals(self, *variables: str) -> Marginals:
         """Return the distributions of these variables, or of all, after the intervention."""
-        return self._case.marginals(*self._check(listed(variables) or self._network.variables))
+        return self._case.marginals(*self._check(listed(variables) or self._model.variables))
 
     def joint(self, *variables: str) -> Joint:
         """Return the joint distribution of some variables after the intervention."""
         return self._case.joint(*self._check(listed(variables)))
 
-    def probability(self, statement: str) -> float:
+    def probability(self, statement: Wording) -> float:
         """Return the probability that a statement such as `lung=yes or not bronc=yes` holds after the intervention."""
-        states = {variable: self._network.states(variable) for variable in self._network.variables}
+        states = {variable: self._model.states(variable) for variable in self._model.variables}
         self._check(leaf.variable for leaf in comparisons(parse_statement(statement, states)))
         return self._case.probability(statement)
 
     def _check(self, variables: Iterable[str]) -> tuple[str, ...]:
         names = tuple(variables)
         for name in names:
-            if self._network.index(name) >= 0 and (cause := self._undetermined.get(name)) is not None:
+            if self._model.index(name) >= 0 and (cause := self._undetermined.get(name)) is not None:
                 raise NotIdentifiableError(
                     f"The tables do not determine what {name!r} would have been. {cause!r} is random given its "
                     "parents: its table says how often each state occurs, but not which cases would have gone "
@@ -69,7 +70,7 @@ class Intervention:
 
 
 def do(
-    network: Network, settings: Mapping[str, Any], *, before: Findings | None = None, after: Findings | None = None
+    model: Network, settings: Mapping[str, Any], *, before: Findings | None = None, after: Findings | None = None
 ) -> Intervention:
     """Set some variables, with findings made `before` the intervention, `after` it, or both.
 
@@ -85,13 +86,13 @@ def do(
     >>> round(do(lawn, {"Sprinkler": "yes"}, before={"Sprinkler": "no"})["Wet"]["yes"], 6)
     0.952714
     """
-    return Intervention(network, settings, before, after)
+    return Intervention(model, settings, before, after)
 
 
-def counterfactual(network: Network, outcome: str, *, had: Mapping[str, Any], given: Findings) -> Marginal:
+def counterfactual(model: Network, outcome: str, *, had: Mapping[str, Any], given: Findings) -> Marginal:
     """Return what `outcome` would have been `had` some variables been otherwise, `given` what really happened.
 
     Each variable between the intervention and the outcome on which the findings depend must be a function of
     its parents, with its noise as one of them.
     """
-    return do(network, had, before=given)[outcome]
+    return do(model, had, before=given)[outcome]

@@ -1,12 +1,13 @@
 """A causal question, checked once against its graph."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sepset.errors import QueryError
 from sepset.graph.dag import DAG
 from sepset.graph.named import Names
 from sepset.graph.separation import connected_ids
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 
 
@@ -28,22 +29,11 @@ class Question(NamedTuple):
     hidden: set[int]
 
 
-def checked_network(model: Any) -> Network:
-    """Return `model` if it has arcs and tables to intervene on."""
-    if not isinstance(model, Network):
-        raise QueryError(
-            f"This causal question needs a Network, whose arcs are causes, not this {type(model).__name__}."
-        )
-    return model
-
-
 def checked_question(
     graph: DAG | Network, treatment: Names, outcome: Names, given: Names = (), hidden: Names = ()
 ) -> Question:
     """Return the question if its parts are distinct and can be observed."""
-    if not isinstance(graph, DAG | Network):
-        raise QueryError(f"A causal question needs a DAG or a Network, not this {type(graph).__name__}.")
-    dag = graph if isinstance(graph, DAG) else graph.dag
+    dag = graph_of(graph, "A causal question")
     treatments, outcomes, known = dag.question_ids(treatment, outcome, given)
     if not treatments or not outcomes:
         raise QueryError("A causal question needs at least one treatment and one outcome.")

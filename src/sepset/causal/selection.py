@@ -47,7 +47,7 @@ class SelectionBias:
 
 
 def selection_bias(
-    network: Network,
+    model: Network,
     treatment: str,
     outcome: str,
     *,
@@ -60,12 +60,12 @@ def selection_bias(
 
     A `Likelihood` in `selected` is each state's chance of being sampled. The rest is as in `average_effect`.
     """
-    contrast, findings = Contrast(network, treatment, outcome, treated, control, measure), as_pairs(selected)
+    contrast, findings = Contrast(model, treatment, outcome, treated, control, measure), as_pairs(selected)
     if any(isinstance(finding, Belief) for _, finding in findings):
         raise QueryError("Select by a state, Not, or a Likelihood of being sampled. A Belief says neither.")
     in_sample, in_all = contrast.seen(findings), contrast.seen(())
-    set_to = [contrast.mean(network.do({treatment: arm}).given()[outcome]) for arm in contrast.arms]
+    set_to = [contrast.mean(model.do({treatment: arm}).given()[outcome]) for arm in contrast.arms]
     selectors = {name for name, _ in findings} - {treatment}
-    path = OpenPath((outcome,), ()) if outcome in selectors else network.dag.open_path(outcome, selectors, treatment)
+    path = OpenPath((outcome,), ()) if outcome in selectors else model.dag.open_path(outcome, selectors, treatment)
     question = f"{contrast.question}, selecting {describe(findings) or 'all'}"
     return SelectionBias(question, set_to[0] - set_to[1], in_all[0] - in_all[1], in_sample[0], in_sample[1], path)

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from cyclopts import Parameter
 
-from sepset.errors import QueryError, UnknownVariableError, listing
+from sepset.errors import QueryError, UnknownVariableError, listing, wrong_kind
 
 if TYPE_CHECKING:
     from sepset.model.base import Model
@@ -77,19 +77,14 @@ class MethodOptions:
 
 def intervened(model: "Model", settings: list[str]) -> "Model":
     """Return the network in which each VARIABLE=STATE is set by intervention."""
-    from sepset.model.network import Network
-
-    if not isinstance(model, Network):
-        advice = " Enter a decision that was made with --given." if hasattr(model, "decisions") else ""
-        raise QueryError(
-            f"Only a network says what an intervention does; this {type(model).__name__} does not.{advice}"
-        )
+    if not hasattr(model, "do"):
+        raise wrong_kind("--do", "a Network or an InfluenceDiagram", model)
     states: dict[str, str | float] = {}
     for text in settings:
         variable, _, state = _assignment(model, text, "=", "VARIABLE=STATE")
         if states.setdefault(variable, state) != state:
             raise QueryError(f"{variable!r} cannot be set to both {states[variable]!r} and {state!r}.")
-    return model.do(states)
+    return cast("Model", model.do(states))
 
 
 def make_case(model: "Model", findings: FindingOptions | None, method: MethodOptions | None) -> "Case":

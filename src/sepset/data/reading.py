@@ -17,7 +17,7 @@ from sepset.data.numeric import read_numbers
 from sepset.data.results import Labels, polars_series
 from sepset.data.source import Dialect, Distinct, HasStates, Source, TableSource
 from sepset.data.spelling import Markers, Missing, saved_text
-from sepset.errors import DataError
+from sepset.errors import DataError, wrong_kind
 from sepset.runtime.arrays import Floats
 
 
@@ -58,6 +58,8 @@ def read_table(
     >>> read_table("cases.csv").rows()
     [('sun', 0.0), (None, 2.5)]
     """
+    if model is not None and not hasattr(model, "cuts"):
+        raise wrong_kind("model=", "a model", model)
     variables = model.variables if model is not None else ()
     table = open_source(source, FileOptions(sheet, separator, decimal, encoding, header_line))
     if not table.names:

@@ -93,10 +93,10 @@ class InfluenceDiagram(Model):
             _sees={chances.index(name): [*map(chances.index, nodes[name].parents)] for name in self.decisions},
         )
 
-    def node(self, name: str) -> Node:
-        """Return the distribution, `Decision`, `Utility` or `WeightedSum` called `name`."""
-        self.index(name)
-        return self._nodes[name]
+    def node(self, variable: str) -> Node:
+        """Return the distribution, `Decision`, `Utility` or `WeightedSum` called `variable`."""
+        self.index(variable)
+        return self._nodes[variable]
 
     @property
     def nodes(self) -> dict[str, Node]:
@@ -111,13 +111,13 @@ class InfluenceDiagram(Model):
         self.index(variable)
         return False
 
-    def parents(self, name: str) -> tuple[str, ...]:
+    def parents(self, variable: str) -> tuple[str, ...]:
         """Return the parents of a node, in declared order."""
-        return self.node(name).parents
+        return self.node(variable).parents
 
-    def children(self, name: str) -> tuple[str, ...]:
+    def children(self, variable: str) -> tuple[str, ...]:
         """Return the children of a node."""
-        return self.dag.children(name)
+        return self.dag.children(variable)
 
     def distribution(self, variable: str) -> Distribution:
         """Return the distribution of a chance variable given its parents."""
@@ -125,12 +125,12 @@ class InfluenceDiagram(Model):
             raise QueryError(f"{variable!r} is {a_kind(node)}, and has no probabilities.")
         return node
 
-    def table(self, name: str) -> Floats:
+    def table(self, variable: str) -> Floats:
         """Return a chance variable's table as a network does, or a utility's with an axis for each parent."""
-        if isinstance(node := self.node(name), Utility):
+        if isinstance(node := self.node(variable), Utility):
             return node.values.reshape([len(self.states(parent)) for parent in node.parents])
-        self.distribution(name)
-        return self._chances.table(name)
+        self.distribution(variable)
+        return self._chances.table(variable)
 
     def solve(
         self,
@@ -169,6 +169,21 @@ class InfluenceDiagram(Model):
             "An influence diagram predicts nothing until its policies are fixed. Predict with the network that follows "
             "the best ones: diagram.solve().network, or the file from `sepset decide MODEL -o NETWORK.json`."
         )
+
+    def do(self, settings: Mapping[str, Any]) -> "InfluenceDiagram":
+        """Return the diagram in which these chance variables are set by intervention, whatever their parents are.
+
+        Their arcs stay, with no effect, because they may be what puts the decisions in order.
+        """
+        fixed = {}
+        for variable, state in settings.items():
+            if variable not in self.chance_variables:
+                kind = a_kind(self.node(variable))
+                raise QueryError(f"{variable!r} is {kind}. Enter a decision that was made as a finding (--given).")
+            table = np.zeros_like(self.table(variable))
+            table[..., self.state_index(variable, state)] = 1
+            fixed[variable] = Table(self.states(variable), table, self.parents(variable))
+        return self.updated(fixed)
 
     def updated(self, nodes: Mapping[str, Node]) -> "InfluenceDiagram":
         """Return a diagram with these nodes added or replaced."""

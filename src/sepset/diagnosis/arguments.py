@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from sepset.errors import QueryError, TooLargeError, amount, listing
+from sepset.errors import QueryError, TooLargeError, amount, listing, wrong_kind
 from sepset.model.base import Model
 from sepset.model.case import Case
 from sepset.model.distribution import distinct_names
@@ -37,20 +37,14 @@ class Actions(NamedTuple):
 def diagnosable(model: object) -> Model:
     """Return a network or a field. In a model with decisions, an observation would also change the policy."""
     if not isinstance(model, Network | MarkovField):
-        raise QueryError(
-            f"Diagnosis needs a network or a Markov field, not this {type(model).__name__}. "
-            "For a model with decisions, use `sepset decide`, or diagnose its solve().network. "
-            "For a dynamic one, use `sepset track`, or diagnose its unroll(steps)."
-        )
+        raise wrong_kind("Diagnosis", "a Network, a MarkovField or a Case of one", model)
     return model
 
 
 def exact_case(case: Case | Model) -> Case:
     """Return the case, or a model's case with no findings."""
-    if isinstance(case, Model):
-        return diagnosable(case).given()
     if not isinstance(case, Case):
-        raise QueryError(f"Diagnosis needs a case, as from network.given(...), not this {type(case).__name__}.")
+        return diagnosable(case).given()
     diagnosable(getattr(case, "diagram", case.model))  # A solution's model holds only its present policy.
     if not case.exact:
         raise QueryError(f"Diagnosis is exact, and {case.method!r} is not. Make the case with the default method.")

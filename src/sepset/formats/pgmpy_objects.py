@@ -3,7 +3,7 @@
 from itertools import combinations
 from typing import Any
 
-from sepset.errors import ModelError, a_kind
+from sepset.errors import ModelError, a_kind, wrong_kind
 from sepset.formats.writing import covering, full_rows, refuse_continuous
 from sepset.model.base import Model
 from sepset.model.distribution import distinct_names
@@ -81,7 +81,7 @@ def to_pgmpy(model: Model) -> Any:
             network.add_cpds(TabularCPD(name, len(columns), columns, *given, state_names=named((name, *parents))))
         return network
     if not isinstance(model, MarkovField):
-        raise ModelError(f"Expected a Network or MarkovField, not this {type(model).__name__}.")
+        raise wrong_kind("to_pgmpy", "a Network or a MarkovField", model)
     field = DiscreteMarkovNetwork()
     field.add_nodes_from(model.variables)
     for factor in covering(model):

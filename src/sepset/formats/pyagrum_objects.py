@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sepset.errors import ModelError
+from sepset.errors import ModelError, wrong_kind
 from sepset.formats.writing import covering, full_rows, refuse_continuous
 from sepset.model.annotations import Annotations, Note
 from sepset.model.base import Model
@@ -53,7 +53,7 @@ def to_pyagrum(model: Model) -> Any:
     import pyagrum
 
     if not isinstance(model, Network | MarkovField):
-        raise ModelError(f"Expected a Network or MarkovField, not this {type(model).__name__}.")
+        raise wrong_kind("to_pyagrum", "a Network or a MarkovField", model)
     refuse_continuous(model, "pyAgrum's BayesNet")
     result = (pyagrum.BayesNet if isinstance(model, Network) else pyagrum.MarkovRandomField)(model.annotations.name)
     for name in model.variables:

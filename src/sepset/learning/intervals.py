@@ -6,6 +6,7 @@ import numpy as np
 
 from sepset.errors import QueryError
 from sepset.learning.report import MAXIMUM_LIKELIHOOD, MODE, Report
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
 from sepset.runtime.options import proper_fraction
@@ -31,6 +32,7 @@ def credible_intervals(model: Network, variable: str, level: float = 0.95) -> In
     """
     from scipy.special import betaincinv
 
+    checked_network(model, "credible_intervals")
     tail, rows, report = (1 - proper_fraction("level", level)) / 2, model.distribution(variable).rows, model.report
     if not isinstance(report, Report) or variable not in report.experience:
         raise QueryError(

@@ -18,10 +18,10 @@ from sepset.learning.incomplete.loop import Limits, Run
 from sepset.learning.incomplete.problems import Ties, checked_ties, free_variables, read_for, step_of
 from sepset.learning.incomplete.tables import log_likelihood
 from sepset.learning.interventions import Interventions
-from sepset.learning.options import graph_of
 from sepset.learning.priors import DEFAULT_PRIOR, Prior, checked_prior
 from sepset.learning.report import MAXIMUM_LIKELIHOOD, MEAN, MODE, Experience, Report
 from sepset.model.distribution import Distribution, States
+from sepset.model.kinds import checked_network, graph_of
 from sepset.model.network import Network
 from sepset.model.noisy import NoisyMax
 from sepset.model.table import Table
@@ -139,9 +139,7 @@ def update(
     >>> update(coin, {"Coin": ["heads", "heads"]}, experience=2).table("Coin").tolist()
     [0.75, 0.25]
     """
-    if not isinstance(model, Network):
-        raise QueryError(f"update takes a Network, not {model!r}. To give a DAG its first numbers, use fit.")
-    model.require_discrete("Updating")
+    checked_network(model, "update").require_discrete("Updating")
     free = free_variables(model, fixed)
     past = model.report if isinstance(model.report, Report) and model.report.estimate else None
     for name in experience if isinstance(experience, Mapping) else ():

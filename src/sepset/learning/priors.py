@@ -9,6 +9,7 @@ import numpy as np
 
 from sepset.errors import ModelError, QueryError, UnknownVariableError, listing
 from sepset.model.distribution import States
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
 from sepset.runtime.options import positive_number
@@ -65,8 +66,7 @@ class BDe(Prior):
     sample_size: float = 1
 
     def __post_init__(self) -> None:
-        if not isinstance(self.network, Network):
-            raise QueryError(f"BDe takes the expert's Network first, not {self.network!r}. BDeu needs none.")
+        checked_network(self.network, "BDe, unlike BDeu,").require_discrete("BDe")
         positive_number("An equivalent sample size", self.sample_size)
 
     def pseudo_counts(self, family: Sequence[str], states: Sequence[States]) -> Floats:

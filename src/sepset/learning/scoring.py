@@ -12,12 +12,12 @@ from sepset.learning.continuous.reading import refuse_numbers_above_states, usua
 from sepset.learning.incomplete.fitting import Settings, fit_step, imagined_by
 from sepset.learning.incomplete.problems import read_for, step_of
 from sepset.learning.interventions import Interventions, ScorerByChild
-from sepset.learning.options import graph_of
 from sepset.learning.priors import network_of
 from sepset.learning.scores.choices import Score, chosen_score, make_scorer
 from sepset.learning.scores.scorer import Families, Scorer
 from sepset.learning.scores.structure_priors import ScorerWithPrior, StructurePrior
 from sepset.learning.search.constraints import Parents
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.arrays import Flags, Floats
 

@@ -14,7 +14,6 @@ from sepset.learning.continuous.reading import usual_keeping
 from sepset.learning.interventions import Interventions
 from sepset.learning.knowledge import Knowledge
 from sepset.learning.methods import checked_method, run_method
-from sepset.learning.options import graph_of
 from sepset.learning.parameters import Estimate, estimate_kind, fit_cases
 from sepset.learning.priors import DEFAULT_PRIOR, Prior, network_of
 from sepset.learning.report import Report
@@ -24,6 +23,7 @@ from sepset.learning.scoring import scorer_for
 from sepset.learning.search.constraints import Constraints, Parents
 from sepset.learning.search.equivalence import class_of
 from sepset.learning.search.found import Found
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.options import unknown_option, whole_number
 
@@ -170,7 +170,7 @@ def search_cases(
             f"Set max_parents, to at most {MOST_UNPENALISED_PARENTS}, or use a score such as 'bic'."
         )
     if "start" in given:
-        given["start"] = _start(graph_of(given["start"], "start"), cases, knowledge, constraints)
+        given["start"] = _start(graph_of(given["start"], "start="), cases, knowledge, constraints)
     fitted, total, progress = None, None, dict[str, Any]()
     if cases.complete:
         scorer = scorer_for(cases, score, structure_prior)

@@ -119,8 +119,8 @@ class Case:
         places = self.model._places
         return [Joint([places[v] for v in group], table) for group, table in zip(named, answer.joints, strict=False)]
 
-    def probability(self, statement: str) -> float:
-        """Return the posterior probability of a statement such as `lung=yes or not bronc=yes`."""
+    def probability(self, statement: str | Mapping[str, str]) -> float:
+        """Return the posterior probability of a statement such as `lung=yes or not bronc=yes`, or of some states."""
         from sepset.model.logic import statement_probability
 
         return self._number(self._inquiry.run(statement_probability, self._inquiry, statement))

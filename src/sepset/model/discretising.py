@@ -9,12 +9,13 @@ import numpy as np
 
 from sepset.data.cuts import short_cut
 from sepset.engine.interface import checked_seed
-from sepset.errors import ModelError, QueryError, TooLargeError, a_kind, amount, listing
+from sepset.errors import QueryError, TooLargeError, amount, listing
 from sepset.graph.walks import reached
 from sepset.model.annotations import Note
 from sepset.model.base import Model
 from sepset.model.distribution import Column, Distribution
 from sepset.model.gaussian import Gaussian
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.model.simulation import simulate
 from sepset.model.softmax import Softmax
@@ -47,9 +48,8 @@ def discretise(model: Model, bins: BinsByVariable = BINS, *, samples: int = SAMP
     >>> net.states("X"), net.table("X").round(3)
     (('<0', '0..1', '>=1'), array([0.5  , 0.341, 0.159]))
     """
-    if not isinstance(model, Network):
-        raise ModelError(f"discretise takes a Network, not {a_kind(model)}.")
-    return Grid(model, bins, samples, seed).network() if model.continuous else model
+    network = checked_network(model, "discretise")
+    return Grid(network, bins, samples, seed).network() if network.continuous else network
 
 
 class Grid:

@@ -7,12 +7,14 @@ from itertools import combinations
 
 import numpy as np
 
-from sepset.errors import MOST_LISTED, QueryError, TooLargeError, a_kind, amount
+from sepset.errors import MOST_LISTED, TooLargeError, amount, wrong_kind
 from sepset.graph.dag import DAG
 from sepset.graph.independences import Independence
 from sepset.graph.named import NamedGraph, Names
 from sepset.model.base import Model
+from sepset.model.field import MarkovField
 from sepset.model.joint_tables import TOLERANCE, JointTable, independent_axes
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
 
@@ -90,27 +92,26 @@ def independences(
     return tuple(sorted(found, key=lambda each: (len(each.given), [list(map(names.index, part)) for part in each])))
 
 
-def check_markov(source: Source, dag: DAG, *, tolerance: float = TOLERANCE) -> Verdict:
-    """Check that every d-separation of `dag` holds in `source`, whose other variables are summed out."""
-    _check_source(source, dag)
+def check_markov(source: Source, graph: DAG | Network, *, tolerance: float = TOLERANCE) -> Verdict:
+    """Check that every d-separation of `graph` holds in `source`, whose other variables are summed out."""
+    _check_source(source)
+    dag = graph_of(graph, "graph=")
     table = source.marginal(*dag.nodes) if isinstance(source, JointTable) else JointTable.from_model(source, dag.nodes)
     false = (each for each in dag.local_independences() if not independent(table, *each, tolerance=tolerance))
     return Verdict("Markov", tuple(false))
 
 
-def check_faithful(source: Source, dag: DAG, *, tolerance: float = TOLERANCE) -> Verdict:
-    """Check that the independences of `source` among the nodes of `dag` are exactly its d-separations."""
-    _check_source(source, dag)
+def check_faithful(source: Source, graph: DAG | Network, *, tolerance: float = TOLERANCE) -> Verdict:
+    """Check that the independences of `source` among the nodes of `graph` are exactly its d-separations."""
+    _check_source(source)
+    dag = graph_of(graph, "graph=")
     extra = tuple(each for each in independences(source, dag.nodes, tolerance=tolerance) if not dag.d_separated(*each))
     return Verdict("faithful", check_markov(source, dag, tolerance=tolerance).missing, extra)
 
 
-def _check_source(source: object, *dags: object) -> None:
-    if not isinstance(source, JointTable | Model):
-        raise QueryError(f"The distribution must be a JointTable or a model, not {a_kind(source)}.")
-    for dag in dags:
-        if not isinstance(dag, DAG):
-            raise QueryError(f"The graph must be a DAG, such as a network's .dag, not {a_kind(dag)}.")
+def _check_source(source: object) -> None:
+    if not isinstance(source, JointTable | Network | MarkovField):
+        raise wrong_kind("A question about independence", "a JointTable, a Network or a MarkovField", source)
 
 
 def _joint(source: Source, names: tuple[str, ...]) -> Floats:

@@ -15,13 +15,15 @@ from sepset.errors import (
     UnknownVariableError,
     amount,
     listing,
+    wrong_kind,
 )
 from sepset.graph.named import Names, check_name
 from sepset.model.base import Model
 from sepset.model.distribution import ROUNDING, States, as_numbers, checked_states, state_index
+from sepset.model.field import MarkovField
 from sepset.model.immutable import Immutable
 from sepset.model.network import MOST_AXES, Network
-from sepset.model.statements import parse_statement, truth_table
+from sepset.model.statements import Wording, parse_statement, truth_table
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats, frozen
 
@@ -69,6 +71,8 @@ class JointTable(Immutable):
     @classmethod
     def from_model(cls, model: Model, variables: Names | None = None) -> "JointTable":
         """Return the joint distribution of some of a model's variables, or of all."""
+        if not isinstance(model, Network | MarkovField):
+            raise wrong_kind("from_model", "a Network or a MarkovField", model)
         states = {name: model.states(name) for name in (model.variables if variables is None else _listed(variables))}
         _check_size(states)
         return cls(states, np.asarray(model.given({}).joint(*states)))
@@ -96,11 +100,11 @@ class JointTable(Immutable):
             raise ImpossibleEvidenceError(f"The condition {condition!r} has probability 0.")
         return JointTable(self._states, values / values.sum())
 
-    def probability(self, statement: str, given: str | None = None) -> float:
+    def probability(self, statement: Wording, given: Wording | None = None) -> float:
         """Return the probability of a statement, such as "Sex=male or Hair=long"."""
         return min(1.0, float((self if given is None else self.given(given))._where(statement).sum()))
 
-    def _where(self, statement: str) -> Floats:
+    def _where(self, statement: Wording) -> Floats:
         return self._values * truth_table(parse_statement(statement, self._states), self._states)
 
     def to_network(self, order: Iterable[str] | None = None, *, tolerance: float = TOLERANCE) -> Network:

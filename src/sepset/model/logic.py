@@ -9,13 +9,22 @@ from sepset.engine.factors import FactorGraph
 from sepset.engine.interface import Estimate, Question
 from sepset.model.base import Model
 from sepset.model.inquiry import Inquiry
-from sepset.model.statements import Conjunction, Is, Negation, Statement, comparisons, parse_statement, truth_table
+from sepset.model.statements import (
+    Conjunction,
+    Is,
+    Negation,
+    Statement,
+    Wording,
+    comparisons,
+    parse_statement,
+    truth_table,
+)
 from sepset.runtime.arrays import Floats
 
 SMALL_JOINT = 256
 
 
-def statement_probability(graph: FactorGraph, log_weights: Floats, inquiry: Inquiry, text: str) -> Estimate:
+def statement_probability(graph: FactorGraph, log_weights: Floats, inquiry: Inquiry, text: Wording) -> Estimate:
     """Sum a small exact joint; else add the statement to the model as gates, and ask for the last."""
     model = inquiry.model
     statement = parse_statement(text, dict(zip(model.variables, model._states, strict=True)))

@@ -40,16 +40,27 @@ class Disjunction:
 
 
 Statement = Is | Negation | Conjunction | Disjunction
+Wording = str | Mapping[str, str]
+"""A statement as users give it: as text, or as the states that must all hold."""
 
 
-def parse_statement(text: str, states: Mapping[str, tuple[str, ...]]) -> Statement:
+def parse_statement(text: Wording, states: Mapping[str, tuple[str, ...]]) -> Statement:
     """Return the tree of a statement about the variables in `states`.
 
     >>> parse_statement("age=>=65 or chest pain!=none", {"age": ("<65", ">=65"), "chest pain": ("none", "mild")})
     Disjunction(operands=(Is(variable='age', state='>=65'), Negation(operand=Is(variable='chest pain', state='none'))))
     """
+    if isinstance(text, Mapping) and text:
+        for variable, state in text.items():
+            if variable not in states:
+                raise UnknownVariableError(variable, tuple(states))
+            if state not in states[variable]:
+                raise UnknownStateError(variable, state, states[variable])
+        return Conjunction(tuple(Is(*pair) for pair in text.items()))
     if not isinstance(text, str):
-        raise QueryError(f"A statement is text, such as 'lung=yes or not bronc=yes', not {text!r}.")
+        raise QueryError(
+            f"A statement is text, such as 'lung=yes or not bronc=yes', or maps variables to states, not {text!r}."
+        )
     return _Parser(text, states).whole()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sepset.engine.interface import Estimate
 from sepset.engine.temporal.rows import WHOLE_SEQUENCE, ImpossibleRow, Rows
-from sepset.errors import QueryError, TooLargeError, amount, listing
+from sepset.errors import QueryError, TooLargeError, a_kind, amount, listing
 from sepset.model.findings import Belief, Likelihood, Not
 from sepset.model.mixed.posteriors import MixedMarginals
 from sepset.model.posteriors import Marginal, Place
@@ -79,6 +79,10 @@ class Stream:
         particles: int | None = None,
         seed: int | None = None,
     ) -> None:
+        from sepset.temporal.network import DynamicNetwork
+
+        if not isinstance(model, DynamicNetwork):
+            raise QueryError(f"A Stream takes a DynamicNetwork, not {a_kind(model)}.")
         self.model, self.targets, self.lag = model, checked_targets(model, targets), whole_number("lag", lag)
         promised = frozenset(checked_targets(model, observed))
         columns = sorted({*checked_targets(model, sensors), *promised}, key=model.index)

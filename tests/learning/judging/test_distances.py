@@ -37,7 +37,7 @@ def test_models_over_other_variables_or_states_are_refused():
     first, second = (ss.Network({"A": ss.Table(states, [0.5, 0.5])}) for states in (["y", "n"], ["yes", "no"]))
     with pytest.raises(ss.ModelError, match="matched by name"):
         kl_divergence(first, second)
-    with pytest.raises(ss.SepsetError, match="two Networks"):
+    with pytest.raises(ss.SepsetError, match="takes a Network"):
         kl_divergence(first, first.dag)
 
 

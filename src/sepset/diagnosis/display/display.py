@@ -6,7 +6,7 @@ from sepset.diagnosis.arguments import number
 from sepset.diagnosis.display.moment import Moment
 from sepset.diagnosis.display.stakes import Delay, Stakes, Utilities
 from sepset.diagnosis.display.summaries import FULL, Summary, View, summary_views
-from sepset.errors import ModelError, QueryError, listing
+from sepset.errors import ModelError, QueryError, listing, wrong_kind
 from sepset.model.base import Model
 from sepset.model.evidence import as_pairs
 from sepset.model.findings import Belief, Findings
@@ -47,7 +47,7 @@ class Display(Immutable):
         summaries: Mapping[str, Mapping[str, Summary]] | None = None,
     ) -> None:
         if not isinstance(model, Model):
-            raise ModelError(f"A Display takes a network, not this {type(model).__name__}. Findings go to its given().")
+            raise wrong_kind("A Display", "a Network", model)
         times = review_time if isinstance(review_time, Mapping) else dict.fromkeys(model.variables, review_time)
         for reading in (*times, *(summaries or {})):
             model.index(reading)

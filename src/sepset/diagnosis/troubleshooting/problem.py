@@ -20,7 +20,7 @@ from sepset.diagnosis.troubleshooting.steps import (
 from sepset.diagnosis.troubleshooting.strategy import Strategy
 from sepset.diagnosis.troubleshooting.tables import Planner, Tables
 from sepset.diagnosis.troubleshooting.worlds import worlds_of
-from sepset.errors import ModelError, QueryError, TooLargeError, amount, listing
+from sepset.errors import ModelError, QueryError, TooLargeError, amount, listing, wrong_kind
 from sepset.model.base import Model
 from sepset.model.case import Case
 from sepset.model.distribution import distinct_names
@@ -84,7 +84,7 @@ class Troubleshooter(Immutable):
         model, however they depend on other answers.
         """
         if not isinstance(model, Model | Case):
-            raise ModelError(f"from_model takes a network or a case, not this {type(model).__name__}.")
+            raise wrong_kind("from_model", "a Network or a Case", model)
         case = model if isinstance(model, Case) else model.given()
         questions = _by_name(questions or {}, "questions")
         made = object.__new__(cls)

@@ -15,6 +15,7 @@ from sepset.model.mixed.posteriors import GaussianMixture, Mixing, mixed_moments
 from sepset.model.network import Network
 from sepset.model.posteriors import Joint, Marginal, Place
 from sepset.model.prediction import LOG_PROBABILITY, headers_of, posteriors
+from sepset.model.statements import Wording
 from sepset.runtime.arrays import Floats
 from sepset.runtime.progress import progress, showing_progress
 from sepset.runtime.threads import parallel_map
@@ -70,7 +71,7 @@ class AveragedCase:
         values = self._mean(lambda case: np.asarray(case.joint(*variables)).ravel())
         return Joint([self._place(name) for name in variables], Estimate(values))
 
-    def probability(self, statement: str) -> float:
+    def probability(self, statement: Wording) -> float:
         """Return the posterior probability of a statement such as `lung=yes or not bronc=yes`."""
         return float(self._mean(lambda case: case.probability(statement)))
 

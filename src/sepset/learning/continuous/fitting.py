@@ -19,8 +19,8 @@ from sepset.learning.continuous.regression import Estimates, Regressor
 from sepset.learning.incomplete.fitting import BLEND, HIDDEN_RESTARTS, Settings
 from sepset.learning.incomplete.layout import Imagined
 from sepset.learning.incomplete.loop import Run, run_em
-from sepset.learning.options import graph_of
 from sepset.model.distribution import Distribution
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
 from sepset.runtime.notices import notice

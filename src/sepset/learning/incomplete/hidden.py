@@ -20,7 +20,6 @@ from sepset.learning.incomplete.structural import StructuralEM
 from sepset.learning.independence.tails import log_chi_squared_tail
 from sepset.learning.knowledge import Knowledge
 from sepset.learning.methods import run_method
-from sepset.learning.options import graph_of
 from sepset.learning.parameters import fit_cases
 from sepset.learning.priors import DEFAULT_PRIOR, BDeu, Dirichlet
 from sepset.learning.report import MEAN
@@ -31,6 +30,7 @@ from sepset.learning.search.constraints import Constraints, Parents
 from sepset.learning.search.found import Found
 from sepset.learning.search.hill_climbing import hill_climb
 from sepset.learning.structure import search_cases
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.options import whole_number
 
@@ -89,7 +89,7 @@ class HiddenSearch:
 
 
 def choose_hidden_states(
-    dag: DAG,
+    graph: DAG | Network,
     data: Data,
     variable: str,
     states: Iterable[int] | None = None,
@@ -102,7 +102,8 @@ def choose_hidden_states(
     By default the numbers run up from 1, which means that the variable is of no use, until two in a row score
     worse than the best. `prior` and the `options` are as in `fit`; `hidden` declares any other hidden variables.
     """
-    dag, counts = graph_of(dag), None if states is None else sorted({whole_number("states", one, 1) for one in states})
+    dag = graph_of(graph, "graph=")
+    counts = None if states is None else sorted({whole_number("states", one, 1) for one in states})
     if counts == []:
         raise QueryError("`states` is empty. List the numbers to try, such as [2, 3, 4].")
     options["hidden"] = {**(options.get("hidden") or {}), variable: 2}
@@ -145,7 +146,7 @@ def propose_hidden(
     """
     if not isinstance(knowledge, Knowledge | None):
         raise QueryError(f"knowledge must be a Knowledge, such as Knowledge(roots=['Age']), not {knowledge!r}.")
-    columns = None if graph is None else graph_of(graph, "graph").nodes
+    columns = None if graph is None else graph_of(graph, "graph=").nodes
     coding = graph if isinstance(graph, Network) else None
     cases = read_cases(data, model=coding, columns=columns, holes=True, **reading)
     dag = (

@@ -10,9 +10,10 @@ from sepset.engine.batch import row_evidence
 from sepset.engine.exact import JunctionTree
 from sepset.engine.expectations import PlannedRows
 from sepset.engine.interface import checked_seed
-from sepset.errors import ImpossibleEvidenceError, QueryError, a_kind
+from sepset.errors import ImpossibleEvidenceError
 from sepset.learning.incomplete.expectation import impossible_row
 from sepset.learning.incomplete.observations import Observations
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.runtime.arrays import Codes
 from sepset.runtime.options import one_of
@@ -46,8 +47,7 @@ def impute(
     >>> impute(ss.examples.asia(), {"either": ["yes", "no"], "smoke": ["yes", None]})["lung"].to_list()
     ['yes', 'no']
     """
-    if not isinstance(model, Network):
-        raise QueryError(f"impute takes a Network first, not {a_kind(model)}. `learn(data)` gives one.")
+    checked_network(model, "impute")
     drawn = one_of("method", method, ("likeliest", "random")) == "random"
     table, graph = code_table(data, model=model, missing=missing, unknown=unknown), model._graph
     codes = np.full((len(model.variables), table.rows), -1, np.int16)

@@ -13,8 +13,8 @@ from sepset.learning.incomplete.expectation import RowStep
 from sepset.learning.incomplete.fitting import Settings, states_of
 from sepset.learning.incomplete.layout import Imagined, Layout
 from sepset.learning.interventions import Interventions
-from sepset.learning.options import graph_of
 from sepset.learning.priors import Prior, network_of
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.notices import notice
 

@@ -1,11 +1,13 @@
 """The Kullback-Leibler divergence between two networks."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from sepset.errors import ModelError, QueryError, a_kind, listing
+from sepset.errors import ModelError, QueryError, listing
 from sepset.learning.judging.graphs import check_same_variables
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
 
@@ -14,7 +16,7 @@ def kl_divergence(truth: Network, model: Network) -> float:
     """Return the log likelihood that `model` loses for each case drawn from `truth`, in nats. It is exact.
 
     Variables and states are matched by name; the graphs may differ. The result is infinite if `model` rules out
-    something that can happen.
+    something that can happen. Both networks are discrete, or both linear Gaussian.
 
     Examples
     --------
@@ -24,10 +26,11 @@ def kl_divergence(truth: Network, model: Network) -> float:
     (0.5108, 0.3681)
     """
     for network in (truth, model):
-        if not isinstance(network, Network):
-            raise QueryError(f"kl_divergence takes two Networks, not {a_kind(network)}. Fit or load it first.")
+        checked_network(network, "kl_divergence")
     check_same_variables(truth.variables, model.variables)
     names = sorted(truth.variables)
+    if truth.continuous or model.continuous:
+        return max(_gaussian_log_loss(truth, model) - _gaussian_log_loss(truth, truth), 0.0)
     for name in names:
         ours, theirs = set(truth.states(name)), set(model.states(name))
         if not (ours <= theirs or theirs <= ours):
@@ -47,6 +50,26 @@ def kl_divergence(truth: Network, model: Network) -> float:
                 return math.inf
             terms.append(sign * float((joint[joint > 0] * np.log(entries)).sum()))
     return max(math.fsum(terms), 0.0)
+
+
+def _gaussian_log_loss(truth: Network, network: Network) -> float:
+    """Return the mean of minus the log density of `network` over the cases of `truth`, but for a constant."""
+    names, terms = sorted(network.variables), []
+    lines = [network.distribution(name).as_gaussian() for name in names]
+    for name, line in zip(names, lines, strict=True):
+        if line is None or not truth.is_continuous(name) or line.discrete_parents or not line.variances[0] > 0:
+            raise QueryError(
+                f"With continuous variables, each must be linear Gaussian with a variance above 0, and {name!r} is "
+                "not. Discretise the networks first, or compare them on a table with evaluate."
+            )
+        terms.append((line, (*line.continuous_parents, name)))
+    case, losses = truth.given(), []
+    for line, family in terms:
+        joint: Any = case.joint(*family)
+        weights = np.append(-line.regressions[0, 2:], 1.0)
+        square = (weights @ joint.mean - line.intercepts[0]) ** 2 + weights @ joint.covariance @ weights
+        losses.append(math.log(line.variances[0]) + square / line.variances[0])
+    return math.fsum(losses) / 2
 
 
 def _by_states_of(truth: Network, network: Network, name: str) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sepset.data import code_table
-from sepset.errors import QueryError, a_kind
+from sepset.errors import QueryError, wrong_kind
 from sepset.graph.dag import DAG
 from sepset.graph.named import counted
 from sepset.learning.judging.divergence import kl_divergence
@@ -98,7 +98,7 @@ def gold_experiment(
     if gold is None:
         gold = random_network(nodes, max_states, arc_probability, seed)
     elif not isinstance(gold, Network):
-        raise QueryError(f"gold must be a Network, not {a_kind(gold)}.")
+        raise wrong_kind("gold=", "a Network", gold)
     spoiled = perturbed(gold, alter_probability, add_probability, seed)
     start = spoiled if "start" in OPTIONS[method] else None
     sample, trials = code_table(gold.sample(sizes[-1], seed), model=gold), []

@@ -14,11 +14,11 @@ from sepset.graph.dag import DAG
 from sepset.learning.cases import Cases, Data, TableOptions, read_cases
 from sepset.learning.continuous.reading import usual_keeping
 from sepset.learning.judging.held_out import Evaluation, evaluate
-from sepset.learning.options import graph_of
 from sepset.learning.parameters import fit
 from sepset.learning.priors import network_of
 from sepset.learning.scores.choices import chosen_score
 from sepset.learning.structure import learn
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.arrays import Codes, Floats, Ints
 from sepset.runtime.notices import holding_notices, sum_up_notices
@@ -70,7 +70,8 @@ def cross_validate(
     elif callable(model):
         learner = partial(model, **options)
     else:
-        reading["columns"], expert = graph_of(model).nodes, model if isinstance(model, Network) else expert
+        reading["columns"] = graph_of(model, "cross_validate").nodes
+        expert = model if isinstance(model, Network) else expert
         learner = partial(fit, model, **options)
     numbers = usual_keeping(chosen_score(options.get("score", "bic")), options.get("prior"), options.get("test"))
     cases = read_cases(data, model=expert, holes=True, numbers=numbers, **reading)

@@ -7,7 +7,7 @@ from sepset.errors import ModelError, listing
 from sepset.graph.dag import DAG
 from sepset.graph.named import Arc
 from sepset.graph.pdag import PDAG
-from sepset.learning.options import graph_of
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 
 Links = dict[frozenset[str], Arc | None]
@@ -49,8 +49,8 @@ def compare_graphs(graph: DAG | Network | PDAG, truth: DAG | Network | PDAG) -> 
     >>> compare_graphs(DAG([("A", "B"), ("C", "B")]), chain)
     <0 missing, 0 extra, 1 reversed; SHD 2>
     """
-    ours = graph if isinstance(graph, PDAG) else graph_of(graph, "The graph")
-    theirs = truth if isinstance(truth, PDAG) else graph_of(truth, "The truth")
+    ours = graph if isinstance(graph, PDAG) else graph_of(graph, "compare_graphs")
+    theirs = truth if isinstance(truth, PDAG) else graph_of(truth, "compare_graphs")
     check_same_variables(ours.nodes, theirs.nodes, "A DAG's with_nodes and subgraph can make them so.")
     found, true = _links(ours), _links(theirs)
     found_class, true_class = (_links(one.cpdag() if isinstance(one, DAG) else one) for one in (ours, theirs))

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sepset.data import CodedTable, Missing, code_table
-from sepset.errors import DataError, QueryError, UnknownStateError, a_kind, listing
+from sepset.errors import DataError, QueryError, UnknownStateError, listing
 from sepset.learning.cases import Data
 from sepset.learning.judging.calibration import Calibration, total, weighted_mean
 from sepset.model.distribution import States
+from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.model.prediction import posteriors
 from sepset.runtime.arrays import Codes, Floats
@@ -171,8 +172,7 @@ def evaluate(
     >>> round(evaluate(ss.examples.asia(), rows, "bronc").accuracy, 3)
     0.667
     """
-    if not isinstance(model, Network):
-        raise QueryError(f"evaluate takes a Network and then a table, not {a_kind(model)}. Fit or load it first.")
+    checked_network(model, "evaluate")
     if target is not None:
         model.index(target)
     if isinstance(data, CodedTable):

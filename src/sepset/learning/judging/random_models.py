@@ -10,8 +10,8 @@ from sepset.data.source import MOST_STATES
 from sepset.errors import QueryError, TooLargeError, amount
 from sepset.graph.dag import DAG
 from sepset.graph.walks import reached
-from sepset.learning.options import graph_of
 from sepset.learning.structure import MOST_VARIABLES
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.model.table import Table
 from sepset.runtime.options import whole_number

@@ -11,11 +11,11 @@ from sepset.learning.continuous.reading import refuse_numbers_above_states, usua
 from sepset.learning.independence.holes import suitable_tester
 from sepset.learning.independence.tester import Questions, padded
 from sepset.learning.interventions import Interventions
-from sepset.learning.options import graph_of
 from sepset.learning.priors import network_of
 from sepset.learning.scores.choices import Score, chosen_score
 from sepset.learning.scores.scorer import Families
 from sepset.learning.scoring import scorer_for
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 
 
@@ -46,7 +46,7 @@ def arc_strengths(
     >>> round(arc_strengths(DAG([("Rain", "Wet")]), lawn, weights="Days")["Rain", "Wet"].gain, 2)
     6.33
     """
-    dag, score = graph_of(model), chosen_score(score)
+    dag, score = graph_of(model, "arc_strengths"), chosen_score(score)
     coding = model if isinstance(model, Network) else network_of(score)
     cases = read_cases(
         data, model=coding, columns=dag.nodes, interventions=interventions, numbers=usual_keeping(score), **reading

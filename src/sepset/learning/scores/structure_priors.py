@@ -12,8 +12,8 @@ import numpy as np
 
 from sepset.errors import ModelError, QueryError, UnknownVariableError
 from sepset.graph.dag import DAG
-from sepset.learning.options import graph_of
 from sepset.learning.scores.scorer import Families, Scorer
+from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.arrays import Flags, Floats
 from sepset.runtime.options import proper_fraction
@@ -58,7 +58,7 @@ class NearGraph(StructurePrior):
     factor: float = 0.1
 
     def __post_init__(self) -> None:
-        graph_of(self.graph, "The expert's graph")
+        graph_of(self.graph, "NearGraph")
         proper_fraction("The factor", self.factor)
 
     def log_factors(self, variables: Sequence[str]) -> tuple[Floats, Floats]:

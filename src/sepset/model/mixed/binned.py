@@ -16,6 +16,7 @@ from sepset.model.mixed.solver import MixedFindings, Names, Solver
 from sepset.model.network import Network
 from sepset.model.posteriors import Explanation, Joint
 from sepset.model.reports import AccuracyReport
+from sepset.model.statements import Wording
 from sepset.runtime.notices import notice
 
 MOST_CHANGE = 0.1
@@ -47,7 +48,7 @@ class Binned(Solver):
     def joint(self, names: Names) -> Joint:
         return self._checked_case.joint(*names)
 
-    def probability(self, statement: str) -> float:
+    def probability(self, statement: Wording) -> float:
         return self._checked_case.probability(statement)
 
     def explanations(self, over: Names, k: int) -> list[Explanation]:

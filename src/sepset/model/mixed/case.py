@@ -13,6 +13,7 @@ from sepset.model.mixed.posteriors import MixedMarginals
 from sepset.model.mixed.solver import MixedFindings, Names, chosen_solver
 from sepset.model.network import Network
 from sepset.model.posteriors import Explanation, Marginals
+from sepset.model.statements import Wording
 from sepset.runtime.options import whole_number
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class MixedCase(Case):
             raise QueryError("A joint needs at least one variable.")
         return [self._solver.joint(group) for group in named]
 
-    def probability(self, statement: str) -> float:
+    def probability(self, statement: Wording) -> float:
         return self._solver.probability(statement)
 
     @property

@@ -25,6 +25,7 @@ from sepset.model.mixed.solver import MixedFindings, Names, Solver, no_statement
 from sepset.model.network import Network
 from sepset.model.posteriors import Explanation, Joint
 from sepset.model.simulation import simulate
+from sepset.model.statements import Wording
 
 if TYPE_CHECKING:
     from sepset.model.reports import PlanReport
@@ -189,7 +190,7 @@ class Exact(Solver):
         return ContinuousJoint(names, continuous, mixing, means, covariances)
 
     @_naming_clashes
-    def probability(self, statement: str) -> float:
+    def probability(self, statement: Wording) -> float:
         try:
             return self._discrete.probability(statement)
         except UnknownVariableError as error:

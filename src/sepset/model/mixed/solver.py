@@ -13,6 +13,7 @@ from sepset.model.distribution import Column
 from sepset.model.evidence import Pairs
 from sepset.model.mixed.posteriors import ContinuousJoint, ContinuousMarginal
 from sepset.model.posteriors import Explanation, Joint, Marginal
+from sepset.model.statements import Wording
 
 if TYPE_CHECKING:
     from sepset.model.network import Network
@@ -67,7 +68,7 @@ class Solver(ABC):
         """Return the joint posterior of distinct variables."""
         raise _only_by_default("gives no joint posteriors")
 
-    def probability(self, statement: str) -> float:
+    def probability(self, statement: Wording) -> float:
         """Return the posterior probability of a statement."""
         raise _only_by_default("gives no probabilities of statements")
 

@@ -20,7 +20,7 @@ from sepset.model.mixed.solver import MixedFindings, Names, Solver, no_statement
 from sepset.model.network import Network
 from sepset.model.posteriors import Approximation, Joint, Marginal, Place
 from sepset.model.reports import AccuracyReport
-from sepset.model.statements import Is, comparisons, parse_statement, truth
+from sepset.model.statements import Is, Wording, comparisons, parse_statement, truth
 from sepset.runtime.arrays import Floats
 from sepset.runtime.notices import notice
 from sepset.runtime.progress import progress
@@ -103,7 +103,7 @@ class Weighting(Solver):
         run = self._result[0]
         return Approximation.of(Estimate(run.log_mean, math.sqrt(max(1 / run.effective - 1 / run.count, 0))))
 
-    def probability(self, statement: str) -> float:
+    def probability(self, statement: Wording) -> float:
         network = self.network
         try:
             tree = parse_statement(statement, {name: local.states for name, local in network.distributions.items()})

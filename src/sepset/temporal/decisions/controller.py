@@ -13,7 +13,7 @@ from sepset.engine.decisions import Choice, DecisionPlan, Narrowing, turns_of
 from sepset.engine.exact import MAX_MEMORY, JunctionTree
 from sepset.engine.factors import FactorGraph
 from sepset.engine.interface import Question
-from sepset.errors import ImpossibleEvidenceError, QueryError, listing
+from sepset.errors import ImpossibleEvidenceError, QueryError, a_kind, listing
 from sepset.model.evidence import Pairs, as_pairs, describe, named_clash
 from sepset.model.findings import Belief, Finding, Findings, Likelihood, Not
 from sepset.model.posteriors import Marginal
@@ -55,6 +55,10 @@ class Controller:
     def __init__(
         self, model: "DynamicDecisionNetwork", horizon: int, *, steps: int | None = None, max_memory: float = MAX_MEMORY
     ) -> None:
+        from sepset.temporal.decisions.network import DynamicDecisionNetwork
+
+        if not isinstance(model, DynamicDecisionNetwork):
+            raise QueryError(f"A Controller takes a DynamicDecisionNetwork, not {a_kind(model)}.")
         JunctionTree(max_memory)  # It checks the number.
         self.model, self.horizon, self.max_memory = model, whole_number("horizon", horizon, 1), max_memory
         self.steps = None if steps is None else whole_number("steps", steps, 1)
