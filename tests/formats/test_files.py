@@ -147,7 +147,7 @@ def test_loading_imports_nothing_heavy_and_no_other_format(tmp_path, extension, 
 
 
 def test_convert(run, tmp_path):
-    assert run("convert", "asia", tmp_path / "asia.net").code == 0
+    assert run("convert", "asia", "-o", tmp_path / "asia.net").code == 0
     assert run("convert", tmp_path / "asia.net", tmp_path / "asia.xdsl.gz").code == 0
     assert ss.load(tmp_path / "asia.xdsl.gz") == ss.examples.asia()
     refused = run("convert", "asia", tmp_path / "asia.uai")

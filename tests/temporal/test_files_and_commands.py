@@ -128,3 +128,9 @@ def test_standard_input_spells_skipped_stamps_and_needs_a_sequence_in_each_row(r
     found = run("track", "umbrella", "--sequence", "Town", "--time", "When", "--every", "1d")
     assert "A,2024-02-01 09:00:00,0.627" in found.out
     assert "'Town' is empty in line 4" in found.err
+
+
+def test_track_takes_the_options_for_reading_a_table(run, tmp_path):
+    (table := tmp_path / "days.csv").write_text("Umbrella\nyes\nUmbrella\nno\n")
+    code, out, _ = run("track", "umbrella", table, "--header-line", 3)
+    assert (code, pl.read_csv(out.encode())["Rain=yes"].to_list()) == (0, [pytest.approx(1 / 9)])

@@ -38,8 +38,8 @@ def _version() -> str:
     return version("sepset")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit code. A user's mistake is a short message, never a traceback."""
+def commands() -> App:
+    """Return the command line. Each command loads when it is used."""
     app = App(
         name="sepset",
         help="Bayesian networks: build or learn a model, enter what you know, and ask what is likely.",
@@ -49,11 +49,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"sepset.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code. A user's mistake is a short message, never a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Any name can be shown, whatever the terminal.
     try:
         with showing_progress(progress_bar if sys.stderr.isatty() else None):
-            app(arguments)
+            commands()(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,6 +1,9 @@
 """`sepset convert`: save a model in another format."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from sepset.cli.models import open_model
 from sepset.errors import QueryError
@@ -8,8 +11,8 @@ from sepset.errors import QueryError
 
 def convert(
     model: str,
-    output: Path,
     /,
+    output: Annotated[Path, Parameter(alias="-o")],
     *,
     rename: bool = False,
     discretise: bool = False,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from sepset.cli.models import open_model
-from sepset.cli.tables import refuse_replacing
+from sepset.cli.tables import Layout, refuse_replacing
 from sepset.errors import QueryError
 
 
@@ -32,6 +32,7 @@ def track(
     method: Literal["exact", "particles"] = "exact",
     particles: int | None = None,
     seed: int | None = None,
+    layout: Layout | None = None,
 ) -> None:
     """Filter, smooth or forecast a dynamic network. By default it filters: each step is judged by the rows so far.
 
@@ -40,7 +41,8 @@ def track(
     model
         A file with a dynamic network, or the example `umbrella`.
     data
-        A table with a row for each step. With - or nothing, each row on standard input is answered as it arrives.
+        A table with a row for each step. With - or nothing, each row on standard input is answered as it arrives,
+        unless an option says how to read the table.
     target
         A variable to report. Repeat for more. By default, those that are not observed.
     output
@@ -92,10 +94,11 @@ def track(
     engine: dict[str, Any] = {"method": method, "particles": particles, "seed": seed}
     if path and (method, particles, seed) != ("exact", None, None):
         raise QueryError("The likeliest path needs the exact method.")
-    if data == "-" and output in (None, "-") and not path and (lag is not None or not smooth):
+    if data == "-" and layout is None and output in (None, "-") and not path and (lag is not None or not smooth):
         follow(network, sys.stdin, target, lag or 0, forecast, likeliest, log_probability, reading, engine)
         return
-    with whole_input(data) as table:
+    with whole_input(data) as file:
+        table = (layout or Layout()).table(file)
         options = {"likeliest": likeliest, "log_probability": log_probability, **reading, **engine}
         if path:
             found = network.likeliest_path(table, target, log_probability=log_probability, **reading)
