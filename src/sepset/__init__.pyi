@@ -13,6 +13,7 @@ from .decision import Decision as Decision
 from .decision import InfluenceDiagram as InfluenceDiagram
 from .decision import Utility as Utility
 from .decision import WeightedSum as WeightedSum
+from .errors import ClusterError as ClusterError
 from .errors import DataError as DataError
 from .errors import FormatError as FormatError
 from .errors import ImpossibleEvidenceError as ImpossibleEvidenceError

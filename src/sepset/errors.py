@@ -141,6 +141,10 @@ class TooLargeError(SepsetError):
         self.size = size
 
 
+class ClusterError(SepsetError, RuntimeError):
+    """A cluster cannot be reached, or its workers cannot do the work."""
+
+
 def wrong_kind(what: str, wanted: str, value: object) -> QueryError:
     """Return the error for a model of a kind that `what` does not take.
 

@@ -4,6 +4,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
@@ -17,10 +19,13 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _WORKER = "sepset-worker"
+_alone: ContextVar[bool] = ContextVar("alone", default=False)
 
 
 def thread_count() -> int:
     """Return the number of usable cores, capped by `SEPSET_THREADS`."""
+    if _alone.get():
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     cap = os.environ.get("SEPSET_THREADS", "").strip()
     if not cap:
@@ -28,6 +33,16 @@ def thread_count() -> int:
     if not cap.isdecimal() or int(cap) < 1:
         raise QueryError(f"SEPSET_THREADS must be a whole number from 1 up, not {cap!r}.")
     return min(cores, int(cap))
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Keep the work inside this block on the calling thread, because someone else is filling the other cores."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 @cache

@@ -1,0 +1,115 @@
+"""Reach a scheduler, and make sure that its workers can do the work before any is sent."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from os import PathLike
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sepset.errors import ClusterError, listing
+from sepset.runtime.extras import import_extra
+
+CONNECT_SECONDS = 5.0
+FIRST_WORKER_SECONDS = 5.0  # Workers that were started along with the scheduler take a moment to join it.
+
+_checked: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
+
+
+@contextmanager
+def connected(executor: Any) -> Iterator[Any]:
+    """Yield a client whose workers are fit for work. One that is opened here, from an address, is closed after."""
+    with ExitStack() as stack:
+        client = executor
+        if isinstance(executor, str):
+            client = _open(executor)
+            stack.callback(client.close)
+        _check_workers(client)
+        yield client
+
+
+def _open(address: str) -> Any:
+    distributed = import_extra("distributed", "dask")
+    try:
+        if not address.strip():  # Dask would take this as a request to start a cluster of its own.
+            raise ValueError(address)
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError:
+        raise ClusterError(
+            f"No dask scheduler answered at {address} within {CONNECT_SECONDS:g} seconds. "
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from None
+    except ValueError:
+        raise ClusterError(f"{address!r} is not a scheduler's address. One looks like tcp://HOST:8786.") from None
+
+
+def worker_threads(client: Any, patience: float) -> dict[str, int]:
+    """Return the number of threads of each worker, waiting up to `patience` seconds for there to be one."""
+    deadline = time.monotonic() + patience
+    while True:
+        if client.status != "running":
+            raise ClusterError("The dask client is closed, or has lost its scheduler. Connect a new one.")
+        try:
+            threads: dict[str, int] = client.nthreads()
+        except OSError:
+            raise ClusterError("The dask scheduler no longer answers.") from None
+        if threads:
+            return threads
+        if time.monotonic() > deadline:
+            address = client.scheduler.address
+            raise ClusterError(f"The scheduler at {address} has no workers. Start some with `dask worker {address}`.")
+        time.sleep(0.1)
+
+
+def _check_workers(client: Any) -> None:
+    known = _checked.setdefault(client, set())
+    new = sorted(worker_threads(client, FIRST_WORKER_SECONDS).keys() - known)
+    if not new:
+        return
+
+    def version_there() -> str | None:  # Nested, so that it travels as code to workers that cannot import it.
+        import importlib.metadata
+        import os
+
+        # Dask already runs a task on each core. Polars reads this when it is first imported.
+        os.environ.setdefault("POLARS_MAX_THREADS", "1")
+        try:
+            importlib.import_module("sepset.runtime.cluster.parcels")
+            return importlib.metadata.version("sepset")
+        except ImportError:
+            return None
+
+    ours = version("sepset")
+    # A worker that has just died gives no answer, and dask will do without it.
+    found = client.run(version_there, workers=new, on_error="ignore")
+    if unfit := {worker: theirs for worker, theirs in found.items() if theirs != ours}:
+        theirs = next(iter(unfit.values()))
+        fault = "sepset is not installed" if theirs is None else f"sepset is version {theirs}"
+        workers = listing(worker for worker in unfit if unfit[worker] == theirs)
+        raise ClusterError(f"On the workers {workers}, {fault}. Install sepset {ours} there and restart them.")
+    known.update(found)
+
+
+def check_files(client: Any, paths: Iterable[str | PathLike[str]]) -> None:
+    """Raise an error unless every worker finds each path, and each file at the size that it has here."""
+    names = [os.path.abspath(path) for path in paths]  # noqa: PTH100 - Links may lead elsewhere on a worker.
+    ours = _sizes(names)
+    for worker, theirs in client.run(_sizes, names, on_error="ignore").items():
+        for name, here, there in zip(names, ours, theirs, strict=True):
+            if here != there:
+                fault = "cannot read" if there is None else "has a different file at"
+                raise ClusterError(
+                    f"The worker {worker} {fault} {name}. Put it on storage that every machine sees under "
+                    "the same path, or pass a dask dataframe."
+                )
+
+
+def _sizes(names: list[str]) -> list[int | None]:
+    from pathlib import Path
+
+    return [
+        None if not os.access(path, os.R_OK) else 0 if path.is_dir() else path.stat().st_size
+        for path in map(Path, names)
+    ]
