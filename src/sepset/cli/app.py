@@ -24,6 +24,7 @@ COMMANDS = {
     "track": "Filter, smooth or forecast a dynamic network over a table or a stream of rows.",
     "learn": "Learn a network from a table.",
     "fit": "Fit a network's numbers to a table.",
+    "validate": "Measure how well a model, or learning one, does on rows that it has not seen.",
     "select": "Find the columns that matter for one target: its Markov boundary.",
     "experiment": "Measure how well learning recovers a random network.",
     "convert": "Save a model in another format.",

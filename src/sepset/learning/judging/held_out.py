@@ -93,6 +93,12 @@ class Evaluation:
         return weighted_mean(made.likeliest() == made.actual, made.weights)
 
     @property
+    def baseline_accuracy(self) -> float:
+        """The accuracy of always answering the target's commonest state."""
+        made = self._made()
+        return weighted_mean(made.actual == np.bincount(made.actual, made.weights).argmax(), made.weights)
+
+    @property
     def log_loss(self) -> float:
         """The mean of minus the logarithm of the probability given to the target's actual state."""
         made = self._made()
@@ -146,6 +152,7 @@ class Evaluation:
             measures = {"Accuracy": self.accuracy, "Log loss": self.log_loss, "Brier score": self.brier}
             measures["Calibration error"] = self.calibration().error
             lines |= {label: f"{value:.4f}" for label, value in measures.items()}
+            lines["Accuracy"] += f" (the commonest state gets {self.baseline_accuracy:.4f})"
         if self.misses:
             lines["Target"] = f"{self.misses.target!r}, recorded in {total(self.misses.weights):,.10g} cases"
             lines["RMS error"] = f"{self.rmse:.6g}"
