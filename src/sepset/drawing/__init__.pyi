@@ -1,0 +1,1 @@
+from .placement import layout as layout
