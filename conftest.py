@@ -27,6 +27,15 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(scope="session")
+def cluster():
+    """A dask client whose two workers are processes on this machine."""
+    from tests.support.cluster import local_cluster
+
+    with local_cluster(2) as client:
+        yield client
+
+
 class Outcome(NamedTuple):
     code: int
     out: str

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from sepset.cli.cases import FindingOptions, MethodOptions, intervened, make_case, variable_list
+from sepset.cli.cluster_options import Scheduler
 from sepset.cli.models import open_model
 from sepset.cli.output import from_log, plain, print_bars, print_figures, print_json
 from sepset.errors import QueryError, TooLargeError
+from sepset.runtime.executors import running_on
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -26,6 +28,7 @@ def query(
     level: float = 0.95,
     plan: bool = False,
     json: bool = False,
+    scheduler: Scheduler = None,
     findings: FindingOptions | None = None,
     method: MethodOptions | None = None,
 ) -> None:
@@ -55,11 +58,14 @@ def query(
     if plan:
         _show_plan(case, variables, json)
         return
-    marginals = case.marginals(*variables) if variables or not (joint or probability) else {}
-    joints = case.joints(*(variable_list(case.model, text) for text in joint)) if joint else []
-    statements = {text: case.probability(text) for text in probability or ()}
-    show = _print_json if json else _print_text
-    show(case, marginals, joints, statements, level)
+    if scheduler is not None and case.exact:
+        raise QueryError("--scheduler spreads the draws of a sampler. Choose one with --method, or leave it out.")
+    with running_on(scheduler):
+        marginals = case.marginals(*variables) if variables or not (joint or probability) else {}
+        joints = case.joints(*(variable_list(case.model, text) for text in joint)) if joint else []
+        statements = {text: case.probability(text) for text in probability or ()}
+        show = _print_json if json else _print_text
+        show(case, marginals, joints, statements, level)
 
 
 def _show_plan(case: "Case", variables: tuple[str, ...], json: bool) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from sepset.cli.cluster_options import Scheduler
 from sepset.cli.learn import Rules
 from sepset.cli.learning_options import UNCOMPILED_STEPS, Reading, bin_rule, names_in, open_network, parse_prior
 from sepset.cli.output import plain, print_json
@@ -28,6 +29,7 @@ def validate(
     columns: str | None = None,
     bins: list[str] | None = None,
     json: bool = False,
+    scheduler: Scheduler = None,
     rules: Rules | None = None,
     reading: Reading | None = None,
 ) -> None:
@@ -66,7 +68,7 @@ def validate(
     options = {name: value for name, value in reading.keywords().items() if value not in (None, False)}
     searching = {"score": score and (parse_prior(score, None, "--score") if ":" in score else score)}
     options |= _given(**searching, knowledge=rules and rules.knowledge(), columns=columns and names_in(columns))
-    options |= _given(folds=folds, seed=seed, bins=bins and dict(map(bin_rule, bins)))
+    options |= _given(folds=folds, seed=seed, executor=scheduler, bins=bins and dict(map(bin_rule, bins)))
     options |= {} if prior is None else {"prior": parse_prior(prior, None)}
     if model is None:
         found = cross_validate(method or "auto", reading.table(data), target, **options)
@@ -74,6 +76,8 @@ def validate(
         raise QueryError("--model brings its own graph, so it takes no --method, --score, --columns or knowledge.")
     elif folds is not None:
         found = cross_validate(open_network(model), reading.table(data), target, **options)
+    elif scheduler is not None:
+        raise QueryError("--scheduler gives each worker a fold. Add --folds, or leave it out.")
     elif unused := options.keys() - {"weights", "missing"}:
         raise QueryError(f"--{min(unused).replace('_', '-')} is for learning. Add --folds to fit the model afresh.")
     else:

@@ -12,6 +12,7 @@ from sepset.engine.approximate.weighting import LikelihoodWeighting, spans
 from sepset.engine.factors import Structure
 from sepset.engine.forward import locate_rows
 from sepset.runtime.arrays import Codes, Floats, Ints
+from sepset.runtime.executors import ExecutorLike
 from sepset.runtime.kernels import kernel
 from sepset.runtime.options import whole_number
 from sepset.runtime.progress import progress
@@ -40,8 +41,9 @@ class AdaptiveImportanceSampling(LikelihoodWeighting):
         precision: float | None = None,
         seed: int = 0,
         rounds: int = 6,
+        executor: ExecutorLike = None,
     ) -> None:
-        super().__init__(samples, seconds, precision, seed)
+        super().__init__(samples, seconds, precision, seed, executor)
         self.rounds = whole_number("rounds", rounds)
 
     def proposal(self, core: Core, deadline: float) -> Proposal:

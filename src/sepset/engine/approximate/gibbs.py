@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,15 +16,16 @@ from sepset.engine.factors import FactorGraph
 from sepset.engine.interface import Accuracy, Answer, Question, checked_seed
 from sepset.errors import QueryError, TooLargeError, amount
 from sepset.runtime.arrays import Floats, Ints
+from sepset.runtime.executors import THREADS, Executor, ExecutorLike, Held, running_on
 from sepset.runtime.options import positive_number, whole_number
 from sepset.runtime.progress import progress
-from sepset.runtime.threads import parallel_map
 
 BURN_IN = 100
 FIRST_BATCH = 16
 MOST_R_HAT = 1.05
 MOST_JOINT_CELLS = 2**17
 PIECE = 2**23  # Steps of one chain between chances to report progress and to stop.
+REMOTE_PIECES = 16  # A cluster is handed so many at once, where no check is due between them.
 PENALTIES = np.geomspace(0.5, 30, 10)  # Nats for breaking a zero, as the search for a start cools.
 COOLINGS = 1, 4, 16, 64  # Sweeps at each penalty, in one attempt after another.
 LIKELY = 0.05
@@ -47,7 +49,9 @@ class Gibbs(Approximate):
         chains: int = 8,
         burn_in: int | None = None,
         block_cells: float = 2**21,
+        executor: ExecutorLike = None,
     ) -> None:
+        self.executor = executor
         self.limits = Limits("samples", samples, seconds, precision, SAMPLES)
         self.seed, self.chains = checked_seed(seed), whole_number("chains", chains, 2)
         self.burn_in = None if burn_in is None else whole_number("burn_in", burn_in)
@@ -55,6 +59,10 @@ class Gibbs(Approximate):
         positive_number("chains", chains, most=256)
 
     def answer(self, graph: FactorGraph, log_weights: Floats, question: Question) -> Answer:
+        with running_on(self.executor) as executor:
+            return self._answer(graph, log_weights, question, executor)
+
+    def _answer(self, graph: FactorGraph, log_weights: Floats, question: Question, executor: Executor) -> Answer:
         limits, deadline = self.limits, self.limits.deadline()
         core = Core(graph, log_weights, question)
         if (cells := core.n_outcomes - len(core.states)) > MOST_JOINT_CELLS:
@@ -65,7 +73,7 @@ class Gibbs(Approximate):
             )
         blocking = Blocking(core, self.block_cells)
         sweep = lay_out(blocking)
-        chains = [_Chain(core, sweep, self.seed, number) for number in range(self.chains)]
+        chains = [_Chain(core, self.seed, number) for number in range(self.chains)]
         most, piece = -(-limits.most(sweep.price) // len(chains)), max(PIECE // sweep.price, 1)
         burn_in = 0 if blocking.independent else max(BURN_IN, most // 10 if limits.count else 0)
         burn_in = burn_in if self.burn_in is None else self.burn_in
@@ -75,15 +83,17 @@ class Gibbs(Approximate):
         batches = Batches(len(chains), core.n_outcomes, length, blocking.independent)
 
         with progress("Sampling", most + burn_in if limits.count else None) as advance:
-            _start(core, chains, piece, deadline)
+            _start(core, sweep, chains, piece, deadline)
+            go_on = partial(_go_on, executor, executor.share((core, sweep)), chains)
+            piece *= REMOTE_PIECES if executor.remote and whole_run else 1
             while burnt < burn_in and time.monotonic() < halfway:
                 sweeps = min(piece, burn_in - burnt)
-                list(parallel_map(partial(_Chain.run, sweeps=sweeps), chains))
+                go_on(sweeps)
                 burnt += sweeps
                 advance(sweeps)
             while batches.sweeps < most:
                 sweeps, counts = batches.extend(min(piece, most - batches.sweeps))
-                counts += list(parallel_map(partial(_Chain.run, sweeps=sweeps), chains))
+                counts += go_on(sweeps)
                 advance(sweeps)
                 if time.monotonic() > deadline or self._precise(core, batches):
                     break
@@ -130,25 +140,41 @@ def _overlooks_states(core: Core, shares: Floats) -> bool:
 
 
 class _Chain:
-    def __init__(self, core: Core, sweep: Sweep, seed: int, number: int) -> None:
-        self.core, self.sweep, self.seed, self.number = core, sweep, seed, number
+    def __init__(self, core: Core, seed: int, number: int) -> None:
+        self.seed, self.number, self._turn = seed, number, 0
         self.states = np.random.default_rng([seed, number]).integers(core.sizes)
-        self._scratch, self._turn, self._logs = np.empty(sweep.scratch), 0, np.zeros(0)
+        self._scratch = self._logs = np.zeros(0)
 
-    def run(self, sweeps: int, logs: Floats | None = None) -> Ints:
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | dict.fromkeys(("_scratch", "_logs"), np.zeros(0))  # Quicker to fill again than to send.
+
+    def run(self, core: Core, sweep: Sweep, sweeps: int, logs: Floats | None = None) -> Ints:
         """Go on for some sweeps, under other tables if given, and return how often each outcome came up."""
-        core, logs = self.core, self.core.logs if logs is None else logs
+        logs = core.logs if logs is None else logs
+        if len(self._scratch) != sweep.scratch:
+            self._scratch = np.empty(sweep.scratch)
         counts = np.zeros(core.n_outcomes, np.int64)
         trace = np.empty((sweeps if core.question.joints else 0, len(core.sizes)), np.int16)
         turns, fresh = (self._turn, self._turn + sweeps), logs is not self._logs
-        run_sweeps(self.sweep, logs, self.seed, self.number, *turns, fresh, self.states, self._scratch, counts, trace)
+        run_sweeps(sweep, logs, self.seed, self.number, *turns, fresh, self.states, self._scratch, counts, trace)
         self._turn, self._logs = turns[1], logs
         for outcomes in core.joint_outcomes(trace.T):
             np.add.at(counts, outcomes, 1)
         return counts
 
 
-def _start(core: Core, chains: list[_Chain], piece: int, deadline: float) -> None:
+def _go_on(executor: Executor, laid_out: Held[tuple[Core, Sweep]], chains: list[_Chain], sweeps: int) -> list[Ints]:
+    """Take each of `chains` some sweeps further, and return their counts."""
+
+    def run_chain(chain: _Chain) -> tuple[_Chain, Ints]:
+        return chain, chain.run(*laid_out.get(), sweeps)
+
+    done = list(executor.map(run_chain, chains))
+    chains[:] = [chain for chain, _ in done]
+    return [counts for _, counts in done]
+
+
+def _start(core: Core, sweep: Sweep, chains: list[_Chain], piece: int, deadline: float) -> None:
     """Bring every chain to a possible state. If a sweep does not, make zeros a penalty, and raise it slowly."""
     if not core.has_zero.any():
         return
@@ -156,13 +182,13 @@ def _start(core: Core, chains: list[_Chain], piece: int, deadline: float) -> Non
 
     def stuck(chain: _Chain, sweeps: int = 1, logs: Floats | None = None) -> bool:
         for done in range(0, sweeps, piece):
-            chain.run(min(piece, sweeps - done), logs)
+            chain.run(core, sweep, min(piece, sweeps - done), logs)
         cells = core.structure.table_start[:-1].copy()
         np.add.at(cells, core.edge_term, strides * chain.states[core.structure.scopes])
         return bool((core.logs[cells] == -np.inf).any())
 
     def still_stuck(waiting: list[_Chain], sweeps: int = 1, logs: Floats | None = None) -> list[_Chain]:
-        verdicts = parallel_map(partial(stuck, sweeps=sweeps, logs=logs), waiting)
+        verdicts = THREADS.map(partial(stuck, sweeps=sweeps, logs=logs), waiting)
         return [chain for chain, verdict in zip(waiting, verdicts, strict=True) if verdict]
 
     if not (waiting := still_stuck(chains)):

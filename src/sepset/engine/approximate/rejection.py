@@ -12,8 +12,8 @@ from sepset.engine.factors import FactorGraph
 from sepset.engine.interface import Question
 from sepset.errors import TooLargeError, amount
 from sepset.runtime.arrays import Codes, Floats
+from sepset.runtime.executors import running_on
 from sepset.runtime.progress import progress
-from sepset.runtime.threads import parallel_map
 
 
 class RejectionSampling(LikelihoodWeighting):
@@ -38,8 +38,8 @@ class RejectionSampling(LikelihoodWeighting):
             return span[1], core.original(range(graph.n_variables), codes[:, weights > -np.inf]).astype(np.int16)
 
         found, filled = np.empty((graph.n_variables, rows), np.int16), 0
-        with progress("Sampling the posterior", rows) as advance:
-            for drawn, kept in parallel_map(kept_of, spans(proposal, most)):
+        with running_on(self.executor) as executor, progress("Sampling the posterior", rows) as advance:
+            for drawn, kept in executor.map(kept_of, spans(proposal, most)):
                 taken = min(kept.shape[1], rows - filled)
                 found[:, filled : filled + taken] = kept[:, :taken]
                 filled += taken

@@ -18,10 +18,11 @@ class Batch:
 
     def __init__(self, core: Core, codes: Codes, log_weights: Floats) -> None:
         self.count, self.peak = len(log_weights), float(log_weights.max())
-        self.weights = np.exp(log_weights - self.peak) if self.peak > -math.inf else np.zeros(self.count)
+        weights = np.exp(log_weights - self.peak) if self.peak > -math.inf else np.zeros(self.count)
         self.sums = np.zeros((2, len(core.states)))
-        self.total, self.squares = _add_states(core.structure.first_state, codes, self.weights, self.sums)
+        self.total, self.squares = _add_states(core.structure.first_state, codes, weights, self.sums)
         self.joint_outcomes = core.joint_outcomes(codes)
+        self.weights = weights if self.joint_outcomes else weights[:0]
 
 
 class Tally:

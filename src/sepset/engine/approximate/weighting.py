@@ -17,8 +17,8 @@ from sepset.engine.forward import BLOCK
 from sepset.engine.interface import Accuracy, Answer, Estimate, Question, checked_seed
 from sepset.errors import QueryError
 from sepset.runtime.arrays import Codes, Floats
+from sepset.runtime.executors import ExecutorLike, current_executor, running_on
 from sepset.runtime.progress import progress
-from sepset.runtime.threads import parallel_map
 
 CHUNK_DRAWS = 2**20
 ROUNDING = 1e-9
@@ -36,10 +36,18 @@ class LikelihoodWeighting(Approximate):
     """Whether the proposal already covers what message passing could point out."""
 
     def __init__(
-        self, samples: int | None = None, seconds: float | None = None, precision: float | None = None, seed: int = 0
+        self,
+        samples: int | None = None,
+        seconds: float | None = None,
+        precision: float | None = None,
+        seed: int = 0,
+        executor: ExecutorLike = None,
     ) -> None:
         self.limits = Limits("samples", samples, seconds, precision, SAMPLES)
-        self.seed = checked_seed(seed)
+        self.seed, self.executor = checked_seed(seed), executor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"executor": None}  # Workers draw by the method, and have no use for its client.
 
     def proposal(self, core: Core, deadline: float) -> Proposal:
         """Return what to draw from."""
@@ -50,6 +58,10 @@ class LikelihoodWeighting(Approximate):
         return proposal.draw(seed, *span)
 
     def answer(self, graph: FactorGraph, log_weights: Floats, question: Question) -> Answer:
+        with running_on(self.executor):
+            return self._answer(graph, log_weights, question)
+
+    def _answer(self, graph: FactorGraph, log_weights: Floats, question: Question) -> Answer:
         limits, deadline = self.limits, self.limits.deadline()
         core = Core(graph, log_weights, question)
         proposal, tally = self.proposal(core, deadline), Tally(core)
@@ -59,7 +71,7 @@ class LikelihoodWeighting(Approximate):
             return Batch(core, *self.draw(proposal, self.seed, span))
 
         with progress("Sampling", limits.count) as advance:
-            for done in parallel_map(batch, spans(proposal, most)):
+            for done in current_executor().map(batch, spans(proposal, most)):
                 tally.add(done)
                 advance(done.count)
                 if not tally.total and tally.count == done.count:

@@ -30,6 +30,7 @@ from sepset.learning.scoring import scorer_for
 from sepset.learning.search.constraints import Constraints
 from sepset.learning.structure import constraints_for
 from sepset.model.network import Network
+from sepset.runtime.executors import ExecutorLike, running_on
 from sepset.runtime.notices import notice
 from sepset.runtime.options import one_of, proper_fraction, unknown_option, whole_number
 
@@ -73,6 +74,7 @@ def average_models(
     *,
     prior: Prior | None = None,
     structure_prior: StructurePrior | None = None,
+    executor: ExecutorLike = None,
     **options: Unpack[AveragingOptions],
 ) -> ModelAverage:
     """Return how probable each arc is, a consensus graph, and predictions averaged over graphs.
@@ -92,6 +94,8 @@ def average_models(
         For "mcmc": so many chains (4) run until no arc's standard error is above `tolerance` (0.02).
     search, restarts, alpha, test
         For "bootstrap": the method of `learn_structure` ("tabu"), and its options.
+    executor
+        A `dask.distributed` client, or a scheduler's address, whose workers take the replicates or the chains.
     data, score, knowledge, seed, structure_prior, columns, hidden, interventions, weights, missing, bins, merge_case
         As in `learn_structure`.
 
@@ -102,6 +106,20 @@ def average_models(
     >>> round(average.arc_probabilities["X", "Y"], 4), round(average.given().probability("X=h and Y=h"), 4)
     (0.7778, 0.3429)
     """
+    with running_on(executor, data):
+        return _average(data, method, score, knowledge, seed, prior, structure_prior, options)
+
+
+def _average(
+    data: Data,
+    method: str,
+    score: Score | str,
+    knowledge: Knowledge | None,
+    seed: int,
+    prior: Prior | None,
+    structure_prior: StructurePrior | None,
+    options: Mapping[str, Any],
+) -> ModelAverage:
     method, score = one_of("method", OTHER_NAMES.get(str(method), method), DEFAULTS), chosen_score(score)
     seed, (own, reading) = whole_number("seed", seed), _split(method, options)
     if not isinstance(knowledge := knowledge or Knowledge(), Knowledge):

@@ -15,6 +15,7 @@ from sepset.engine.randomness import stream_key, uniform
 from sepset.graph.enumeration import all_dags
 from sepset.learning.search.parent_sets import ParentSets
 from sepset.runtime.arrays import Ints
+from sepset.runtime.executors import Held
 from sepset.runtime.kernels import kernel, subroutine
 
 BLOCK = 4
@@ -25,7 +26,7 @@ ANY_VARIABLE = 0.1  # How often a block grows by any variable, in place of a par
 class Stretch(NamedTuple):
     """All that a worker needs to take one chain further."""
 
-    pool: ParentSets
+    pool: Held[ParentSets]
     partners: Ints  # Variables that tend to be linked to each variable, with repeats,
     first_partners: Ints  # and where each variable's begin.
     choice: Ints  # [child]: its set in the pool.
@@ -37,7 +38,7 @@ def run_stretch(stretch: Stretch) -> Ints:
     """Return [sweep, child]: the graph after each sweep, which is one block for every two variables."""
     pool, partners, first_partners, choice, sweeps, seed = stretch
     samples = np.empty((sweeps, len(choice)), np.int64)
-    _sweep(pool, partners, first_partners, _patterns(min(BLOCK, len(choice))), seed, choice.copy(), samples)
+    _sweep(pool.get(), partners, first_partners, _patterns(min(BLOCK, len(choice))), seed, choice.copy(), samples)
     return samples
 
 

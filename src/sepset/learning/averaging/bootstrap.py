@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +14,9 @@ from sepset.graph.named import counted
 from sepset.learning.averaging.weighed import Graph, Weighed
 from sepset.learning.search.constraints import Constraints
 from sepset.learning.structure import learn_structure
+from sepset.runtime.executors import current_executor
 from sepset.runtime.notices import holding_notices, sum_up_notices
 from sepset.runtime.progress import progress, showing_progress
-from sepset.runtime.threads import parallel_map
-
-
-class Replicate(NamedTuple):
-    """All that a worker needs for one resample."""
-
-    table: CodedTable
-    names: Sequence[str]
-    options: Mapping[str, Any]
-    seed: int
-    number: int
 
 
 def bootstrap_average(
@@ -43,10 +33,10 @@ def bootstrap_average(
     """
     table, size = _in_sorted_order(table), len(names)
     sums, squares, graphs = np.zeros((size, size)), np.zeros((size, size)), Counter[Graph]()
-    work = (Replicate(table, names, options, seed, number) for number in range(replicates))
+    replicate = partial(run_replicate, table, names, options, seed)
     remarks = []
     with progress("Bootstrapping", replicates) as advance:
-        for graph, shares, notices in parallel_map(run_replicate, work):
+        for graph, shares, notices in current_executor().map(replicate, range(replicates)):
             remarks.append(notices)
             graphs[graph] += 1
             for arc, share in shares.items():
@@ -62,9 +52,10 @@ def bootstrap_average(
     return Weighed(arcs, partial(dict, weights), summary, errors)
 
 
-def run_replicate(replicate: Replicate) -> tuple[Graph, dict[tuple[int, int], float], list[str]]:
+def run_replicate(
+    table: CodedTable, names: Sequence[str], options: Mapping[str, Any], seed: int, number: int
+) -> tuple[Graph, dict[tuple[int, int], float], list[str]]:
     """Return the graph learned from one resample, what it counts for each (child, parent), and its notices."""
-    table, names, options, seed, number = replicate
     rng, places = np.random.default_rng([seed, number]), {name: place for place, name in enumerate(names)}
     with showing_progress(None), holding_notices() as notices:
         dag = learn_structure(_without_blanks(_resampled(table, rng), names), seed=int(rng.integers(2**31)), **options)

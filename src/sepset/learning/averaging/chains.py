@@ -15,9 +15,10 @@ from sepset.learning.scores.scorer import Families, Scorer
 from sepset.learning.search.constraints import Constraints, Parents
 from sepset.learning.search.orders import order_search
 from sepset.learning.search.parent_sets import ParentSets
+from sepset.learning.search.spreading import map_with
 from sepset.runtime.arrays import Flags, Floats, Ints
+from sepset.runtime.executors import Held, current_executor
 from sepset.runtime.progress import progress, showing_progress
-from sepset.runtime.threads import parallel_map
 
 MOST_R_HAT = 1.05
 STRETCH = 128  # Sweeps between checks.
@@ -96,9 +97,10 @@ class BlockChains(Chains):
         self, scorer: Scorer, constraints: Constraints, count: int, seed: int, tolerance: float = 0.02
     ) -> None:
         self.count, self._rng, size = count, np.random.default_rng(seed), scorer.size
+        self._executor = current_executor()
         with showing_progress(None):
             seeds = self._rng.integers(SEEDS, size=count).tolist()
-            starts = list(parallel_map(partial(_searched, scorer, constraints), seeds))
+            starts = list(map_with(scorer)(partial(_searched, scorer, constraints), seeds))
         self._growing = GrowingPool(scorer, constraints, starts)
         self._go_to(Families.joined([Families.of(range(size), graph) for graph in starts]))
         self._pair_up(self._choices)
@@ -116,23 +118,23 @@ class BlockChains(Chains):
         self.arcs = arcs[:, :size]
 
     def advance(self, sweeps: int) -> Ints:
-        samples = self._run(self._growing.pool, sweeps)
+        samples = self._run(self._pool, sweeps)
         self._choices: Ints = samples[:, -1]
         return samples
 
-    def _run(self, pool: ParentSets, sweeps: int) -> Ints:
+    def _run(self, pool: Held[ParentSets], sweeps: int) -> Ints:
         seeds = self._rng.integers(SEEDS, size=self.count).tolist()
         work = [
             Stretch(pool, self._partners, self._first_partners, choice, sweeps, seed)
             for choice, seed in zip(self._choices, seeds, strict=True)
         ]
-        return np.array(list(parallel_map(run_stretch, work)))
+        return np.array(list(self._executor.map(run_stretch, work)))
 
     def _grow(self, samples: Ints, power: float | None) -> None:
         """Widen the pool. Scouts, on a flattened posterior, reach sets that are good only by two changes at once."""
         pool, reached = self._growing.pool, self.families(self._choices.ravel())
         if power:
-            scouted = self._run(pool._replace(scores=pool.scores * power), STRETCH // 4)
+            scouted = self._run(self._executor.share(pool._replace(scores=pool.scores * power)), STRETCH // 4)
             samples = np.concatenate([samples, scouted.reshape(-1, samples.shape[1])])
         self._growing.grow(samples)
         self._go_to(reached)
@@ -146,7 +148,7 @@ class BlockChains(Chains):
 
     def _go_to(self, families: Families) -> None:
         pool = self._growing.pool
-        places = places_in(pool, families)
+        self._pool, places = self._executor.share(pool), places_in(pool, families)
         for lost in np.flatnonzero(places < 0).tolist():  # It was dropped for a far better subset, so take the best.
             child = families.children[lost]
             own = np.arange(pool.starts[child], pool.starts[child + 1])

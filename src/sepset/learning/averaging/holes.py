@@ -25,8 +25,8 @@ from sepset.learning.scores.structure_priors import StructurePrior
 from sepset.learning.scoring import log_structure_prior, with_structure_prior
 from sepset.learning.search.constraints import Constraints
 from sepset.runtime.arrays import Ints
+from sepset.runtime.executors import Held, current_executor
 from sepset.runtime.progress import progress, showing_progress
-from sepset.runtime.threads import parallel_map
 
 FEW_GRAPHS, MOST_GRAPHS = 1000, 30_000
 MOST_LISTED_FREELY = 16  # With more pairs of variables to link, there are surely too many graphs to list.
@@ -69,7 +69,7 @@ class GraphScores:
         """Return the score of each graph."""
         scores = {}
         with progress("Fitting graphs", len(graphs)) as advance:
-            for graph, score in zip(graphs, parallel_map(self, graphs), strict=True):
+            for graph, score in zip(graphs, current_executor().map(self, graphs), strict=True):
                 scores[graph] = score
                 advance(1)
         return scores
@@ -109,8 +109,7 @@ def listed_average(scores: GraphScores, method: str, k: int) -> tuple[str, Weigh
 class Walk(NamedTuple):
     """All that a worker needs to take one chain further."""
 
-    scores: GraphScores
-    around: Neighbourhoods
+    judges: Held[tuple[GraphScores, Neighbourhoods]]
     graph: Graph
     sweeps: int
     seed: int
@@ -123,7 +122,7 @@ def run_walk(walk: Walk) -> list[Graph]:
     every move is as likely as its undoing. It must pass two tests: a cheap one by the guide, and then one by EM
     that takes the guide's opinion out again.
     """
-    scores, around, graph, sweeps, seed = walk
+    (scores, around), (_, graph, sweeps, seed) = walk.judges.get(), walk
     rng, (allowed, required, _) = np.random.default_rng(seed), scores.constraints
     pairs, samples = np.argwhere(allowed & ~required), []
     for _ in range(sweeps):
@@ -145,16 +144,15 @@ class WalkingChains(Chains):
     """Metropolis chains over graphs, all from the one that structural EM found."""
 
     def __init__(self, scores: GraphScores, count: int, seed: int) -> None:
-        self.count, self.arcs, self._scores = count, scores.constraints.allowed, scores
-        self._around, self._rng = Neighbourhoods(scores.guide, scores.constraints), np.random.default_rng(seed)
+        self.count, self.arcs, self._executor = count, scores.constraints.allowed, current_executor()
+        self._judges = self._executor.share((scores, Neighbourhoods(scores.guide, scores.constraints)))
+        self._rng = np.random.default_rng(seed)
         self._graphs, self._numbers = [scores.start] * count, dict[tuple[int, tuple[int, ...]], int]()
         self.advance(STRETCH)
 
     def advance(self, sweeps: int) -> Ints:
         starts = zip(self._graphs, self._rng.integers(SEEDS, size=self.count).tolist(), strict=True)
-        walks = list(
-            parallel_map(run_walk, [Walk(self._scores, self._around, one, sweeps, seed) for one, seed in starts])
-        )
+        walks = list(self._executor.map(run_walk, [Walk(self._judges, one, sweeps, seed) for one, seed in starts]))
         self._graphs, numbers = [walk[-1] for walk in walks], self._numbers
         families = (family for walk in walks for graph in walk for family in enumerate(graph))
         return np.array([numbers.setdefault(one, len(numbers)) for one in families]).reshape(self.count, sweeps, -1)

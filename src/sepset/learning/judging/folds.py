@@ -21,6 +21,7 @@ from sepset.learning.structure import learn
 from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.arrays import Codes, Floats, Ints
+from sepset.runtime.executors import ExecutorLike, running_on
 from sepset.runtime.notices import holding_notices, sum_up_notices
 from sepset.runtime.options import whole_number
 from sepset.runtime.progress import progress, showing_progress
@@ -36,6 +37,7 @@ def cross_validate(
     *,
     folds: int = 10,
     seed: int = 0,
+    executor: ExecutorLike = None,
     **options: Any,
 ) -> Evaluation:
     """Judge each fold of `data`, as `evaluate` does, by a network learned from the other folds.
@@ -49,6 +51,8 @@ def cross_validate(
         The variable to predict. Each fold then has the same mix of its states.
     folds, seed
         How many parts to deal the cases into, and how. The order of the rows does not matter.
+    executor
+        A `dask.distributed` client, or a scheduler's address, whose workers take a fold each.
     **options
         Those of `fit` or `learn`.
 
@@ -74,13 +78,17 @@ def cross_validate(
         expert = model if isinstance(model, Network) else expert
         learner = partial(fit, model, **options)
     numbers = usual_keeping(chosen_score(options.get("score", "bic")), options.get("prior"), options.get("test"))
-    cases = read_cases(data, model=expert, holes=True, numbers=numbers, **reading)
+
+    def judge(split: tuple[CodedTable, CodedTable]) -> tuple[Evaluation, list[str]]:
+        with showing_progress(None), holding_notices() as notices:
+            return evaluate(learner(split[0]), split[1], target), notices
 
     results, remarks = [], []
-    with progress("Cross-validating", folds) as advance, showing_progress(None):
-        for training, held in _splits(cases, target, folds, seed):
-            with holding_notices() as notices:
-                results.append(evaluate(learner(training), held, target))
+    with running_on(executor, data) as running, progress("Cross-validating", folds) as advance:
+        cases = read_cases(data, model=expert, holes=True, numbers=numbers, **reading)
+        # Here folds take turns: each fills the threads, and a user's function need not be safe on several.
+        for result, notices in (running.map if running.remote else map)(judge, _splits(cases, target, folds, seed)):
+            results.append(result)
             remarks.append(notices)
             advance(1)
     sum_up_notices(remarks, "folds")

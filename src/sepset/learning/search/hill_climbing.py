@@ -1,6 +1,8 @@
 """Hill climbing and tabu search: add, remove or reverse one arc at a time."""
 
+import copy
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +10,11 @@ import numpy as np
 from sepset.graph.orders import children_of
 from sepset.learning.scores.scorer import Families, Scorer
 from sepset.learning.search.constraints import Constraints, Parents, arc_matrix
+from sepset.learning.search.spreading import searches_travel
 from sepset.runtime.arrays import Flags, Floats, Ints
+from sepset.runtime.executors import THREADS, Held, current_executor
 from sepset.runtime.kernels import kernel, subroutine
-from sepset.runtime.progress import progress
+from sepset.runtime.progress import Advance, progress
 
 TABU_MEMORY = 100  # Graphs that may not be visited again.
 TABU_PATIENCE = 100  # Steps without a new best graph.
@@ -37,25 +41,51 @@ def tabu_search(
 
 def _search(climber: "Climber", patience: int, restarts: int, seed: int) -> Parents:
     with progress("Climbing") as advance:
-        best, best_score, rng = list(climber.graph), climber.score, None
-        for restart in range(restarts + 1):
-            if restart:
-                rng = rng or np.random.default_rng(seed)
-                climber.go_to(best)
-                climber.wander(rng)
-            recent, steps, waited = np.full(TABU_MEMORY if patience else 0, -1), 0, 0
-            while True:
-                if patience:
-                    recent[steps % TABU_MEMORY] = climber.fingerprint()
-                gained = climber.score > best_score + climber.scorer.tolerance
-                if gained:
-                    best, best_score = list(climber.graph), climber.score
-                steps, waited = steps + 1, 0 if gained else waited + 1
-                floor = -math.inf if patience and waited <= patience else climber.scorer.tolerance
-                if not (climber.step(floor, recent) or (not patience and climber.sidestep())):
-                    break
+        best = _climb(climber, patience, Peak(list(climber.graph), climber.score), advance)
+    if not restarts:
+        return best.graph
+    travel = searches_travel(climber.scorer)
+    held, done = (current_executor() if travel else THREADS).share(climber), 0
+    with progress("Restarting", restarts) as advance:
+        while done < restarts:
+            # A cluster works ahead, on the guess that no restart gains. If one does, those after it are done again.
+            restart = partial(_restart, held, patience, best, seed)
+            for found in (current_executor().map if travel else map)(restart, range(done, restarts)):
+                done += 1
                 advance(1)
-    return best
+                if found.score > best.score:
+                    best = found
+                    break
+    return best.graph
+
+
+class Peak(NamedTuple):
+    """The best graph so far."""
+
+    graph: Parents
+    score: float
+
+
+def _restart(held: Held["Climber"], patience: int, best: Peak, seed: int, number: int) -> Peak:
+    climber = held.get().twin()
+    climber.go_to(best.graph)
+    climber.wander(np.random.default_rng([seed, number]))
+    return _climb(climber, patience, best, lambda done: None)
+
+
+def _climb(climber: "Climber", patience: int, best: Peak, advance: Advance) -> Peak:
+    recent, steps, waited = np.full(TABU_MEMORY if patience else 0, -1), 0, 0
+    while True:
+        if patience:
+            recent[steps % TABU_MEMORY] = climber.fingerprint()
+        gained = climber.score > best.score + climber.scorer.tolerance
+        if gained:
+            best = Peak(list(climber.graph), climber.score)
+        steps, waited = steps + 1, 0 if gained else waited + 1
+        floor = -math.inf if patience and waited <= patience else climber.scorer.tolerance
+        if not (climber.step(floor, recent) or (not patience and climber.sidestep())):
+            return best
+        advance(1)
 
 
 class Moves(NamedTuple):
@@ -88,6 +118,13 @@ class Climber:
     @property
     def score(self) -> float:
         return math.fsum(self._own)
+
+    def twin(self) -> "Climber":
+        """Return a climber that moves apart from this one, and shares with it the scores that either finds."""
+        twin = copy.copy(self)
+        twin.graph, twin._own, twin._ancestors = list(self.graph), list(self._own), self._ancestors.copy()
+        twin._moves = Moves(*map(np.copy, self._moves))
+        return twin
 
     def fingerprint(self) -> int:
         return _fingerprint.sized(self.scorer.size)(self._moves)
@@ -152,7 +189,8 @@ class Climber:
         cache, moves = self._cache, self._moves
         if len(cache) * self.scorer.size > MOST_CACHED:
             cache.clear()
-        if new := [family for family in families if family not in cache]:
+        known = {family: found for family in families if (found := cache.get(family))}  # A twin may clear it.
+        if new := [family for family in families if family not in known]:
             batch = Families.of(*zip(*new, strict=True))
             wanted = self._free[batch.children]
             for row, (_, parents) in enumerate(new):
@@ -160,9 +198,10 @@ class Climber:
                     wanted[row] &= batch.part(slice(row, row + 1)).members(self.scorer.size)[0]
             own, toggled = self.scorer.around(batch, wanted, self._margin)
             toggled -= own[:, None]
-            cache.update(zip(new, zip(own.tolist(), toggled, strict=True), strict=True))
+            known.update(zip(new, zip(own.tolist(), toggled, strict=True), strict=True))
+            cache.update(known)
         for child, parents in families:
-            self._own[child], gains = cache[child, parents]
+            self._own[child], gains = known[child, parents]
             self.graph[child], moves.widths[child] = parents, len(parents)
             moves.parents[child, : len(parents)] = parents
             moves.gains[child], moves.best_gains[child] = gains, gains.max()

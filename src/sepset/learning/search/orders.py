@@ -18,8 +18,8 @@ from sepset.learning.search.explorer import Explorer
 from sepset.learning.search.order_moves import Mentions, search_orders
 from sepset.learning.search.parent_sets import ParentSets
 from sepset.runtime.arrays import Flags, Ints
+from sepset.runtime.executors import THREADS, current_executor
 from sepset.runtime.progress import progress
-from sepset.runtime.threads import parallel_map
 
 FRESH_STARTS = 3  # In a round that follows a fruitless one. While there are gains, one.
 MOST_ROUNDS = 60
@@ -32,6 +32,7 @@ def order_search(
     """Return the best graph found. Each of `restarts` adds as many fruitless rounds again before giving up."""
     rng, size, smallest = np.random.default_rng(seed), scorer.size, constraints.smallest_graph()
     patience = _patience(size) * (restarts + 1)
+    executor = current_executor() if restarts else THREADS  # A plain search is over before a cluster could help.
 
     def random_order(graph: Parents) -> tuple[Ints, int]:
         return np.array(_depth_first(graph, rng.permutation(size).tolist()), np.int64), int(rng.integers(SEEDS))
@@ -42,7 +43,7 @@ def order_search(
             pool = explorer.pool
             improved = partial(_improved, pool, Mentions.of(pool), scorer.tolerance)
             starts = [random_order(graph), *(random_order(smallest) for _ in range(FRESH_STARTS if waited else 1))]
-            (choice, *_), *others = parallel_map(improved, starts)
+            (choice, *_), *others = executor.map(improved, starts)
             for other, *_ in others:
                 choice = _recombined(pool, choice, other, scorer.tolerance)
             choice, order, close = improved(random_order(_graph(pool, choice)))

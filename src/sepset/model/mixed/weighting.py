@@ -22,9 +22,9 @@ from sepset.model.posteriors import Approximation, Joint, Marginal, Place
 from sepset.model.reports import AccuracyReport
 from sepset.model.statements import Is, Wording, comparisons, parse_statement, truth
 from sepset.runtime.arrays import Floats
+from sepset.runtime.executors import ExecutorLike, running_on
 from sepset.runtime.notices import notice
 from sepset.runtime.progress import progress
-from sepset.runtime.threads import parallel_map
 
 CHUNK = 2**14
 MOST_KEPT = 2**27
@@ -80,8 +80,10 @@ class Weighting(Solver):
         seconds: float | None = None,
         precision: float | None = None,
         seed: int = 0,
+        executor: ExecutorLike = None,
     ) -> None:
         super().__init__(network, findings)
+        self._executor = executor
         self._limits, self._seed = Limits("samples", samples, seconds, precision, SAMPLES), checked_seed(seed)
         self._sampler, self._room = Sampler(network, findings), MOST_KEPT // (len(network.variables) + 4)
         if (samples or 0) > self._room and seconds is None and precision is None:
@@ -171,12 +173,13 @@ class Weighting(Solver):
     def _draw(self) -> list[Draws]:
         limits, deadline, chunks = self._limits, self._limits.deadline(), []
         most = min(limits.most(16 * len(self.network.variables)), self._room)
+        sampler, seed = self._sampler, self._seed
 
         def chunk(first: int) -> Draws:
-            return self._sampler.draw(self._seed, first, min(CHUNK, most - first))
+            return sampler.draw(seed, first, min(CHUNK, most - first))
 
-        with progress("Sampling", limits.count) as advance:
-            for done in parallel_map(chunk, range(0, most, CHUNK)):
+        with running_on(self._executor) as executor, progress("Sampling", limits.count) as advance:
+            for done in executor.map(chunk, range(0, most, CHUNK)):
                 chunks.append(done)
                 advance(done.made)
                 if time.monotonic() > deadline:

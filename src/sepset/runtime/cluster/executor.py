@@ -25,6 +25,33 @@ AHEAD = 4  # Tasks under way for each thread: enough that no worker waits for th
 SHARE_BYTES = 1 << 17  # A larger function is sent once, and not with each task.
 LOOK_SECONDS = 2.0  # How often a long wait makes sure that there still are workers.
 REPLACEMENT_SECONDS = 30.0  # How long to wait for a new worker when all have died.
+TASK_SECONDS, TASK_BYTES = 0.15, 1 << 22  # Quick items are sent together, up to this much work or data.
+
+
+class _Pace:
+    """Puts items together in tasks that are long enough to repay what dask spends on each."""
+
+    def __init__(self) -> None:
+        self._count = 1
+
+    def follow(self, outcome: Outcome) -> None:
+        done = len(outcome.values)
+        fitting = done / max(outcome.seconds / TASK_SECONDS, outcome.size / TASK_BYTES, 1e-9)
+        self._count = max(1, int(min(fitting, 8 * done)))
+
+    def batches(self, items: Iterable[Any]) -> Iterator[tuple[list[Parcel], dict[Any, Any]]]:
+        """Yield packed items, with the sources that they need. An item that needs any goes alone, to where they are."""
+        parcels: list[Parcel] = []
+        for parcel, needs in map(pack, items):
+            if needs and parcels:
+                yield parcels, {}
+                parcels = []
+            parcels.append(parcel)
+            if needs or len(parcels) >= self._count or len(parcels) * len(parcel.packed) > TASK_BYTES:
+                yield parcels, needs
+                parcels = []
+        if parcels:
+            yield parcels, {}
 
 
 class Cluster:
@@ -37,21 +64,28 @@ class Cluster:
         self.width = sum(worker_threads(client, REPLACEMENT_SECONDS).values())
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        return self._in_order(self._submitted(function, items, kept=False))
+        pace = _Pace()
+        for outcome in self._in_order(self._submitted(function, items, pace)):
+            pace.follow(outcome)
+            yield from outcome.deliver()
 
     def keep(self, function: Callable[[T], R], items: Iterable[T]) -> list[Held[R]]:
         handles: list[Held[R]] = []
 
         def receipts() -> Iterator[Any]:
-            for future in self._submitted(function, items, kept=True):
+            for future in self._submitted(function, items, _Pace()):
                 handles.append(Handle(future, self._fetch))
                 yield self._submit("receipt", receipt, future)
 
-        deque(self._in_order(receipts()), maxlen=0)
+        for outcome in self._in_order(receipts()):
+            list(outcome.deliver())
         return handles
 
     def share(self, value: T) -> Held[T]:
         return self._shared(*pack(value))
+
+    def stands_alone(self, value: object) -> bool:
+        return not pack(value)[1]
 
     def partitions(self, frame: Any) -> list[Held[Any]]:
         return [Handle(delayed, self._fetch) for delayed in frame.to_delayed()]
@@ -66,15 +100,14 @@ class Cluster:
     def _fetch(self, handle: Handle) -> Any:
         return next(self.map(lambda held: held.get(), [handle]))
 
-    def _submitted(self, function: Callable[[T], R], items: Iterable[T], kept: bool) -> Iterator[Any]:
+    def _submitted(self, function: Callable[[T], R], items: Iterable[T], pace: _Pace) -> Iterator[Any]:
         held, common = pack(Here(function))
         if len(held.packed) > SHARE_BYTES:
             held, common = pack(self.share(function))
         name = getattr(getattr(function, "func", function), "__name__", "task").strip("_<>")
-        for item in items:
-            parcel, own = pack(item)
+        for parcels, own in pace.batches(items):
             needs = common | own
-            yield self._submit(name, Task(held, parcel, tuple(needs), kept).run, *needs.values())
+            yield self._submit(name, Task(held, parcels, tuple(needs)).run, *needs.values())
 
     def _submit(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
         key = f"sepset_{name}-{uuid4().hex}"
@@ -84,15 +117,15 @@ class Cluster:
                 return self._client.compute(dask.delayed(function, pure=False)(*arguments, dask_key_name=key))
             return self._client.submit(function, *arguments, key=key)
 
-    def _in_order(self, futures: Iterator[Any]) -> Iterator[Any]:
+    def _in_order(self, futures: Iterator[Any]) -> Iterator[Outcome]:
         pending: deque[Any] = deque()
         try:
             for future in futures:
                 pending.append(future)
                 if len(pending) >= AHEAD * self.width:
-                    yield self._outcome(pending.popleft()).deliver()
+                    yield self._outcome(pending.popleft())
             while pending:
-                yield self._outcome(pending.popleft()).deliver()
+                yield self._outcome(pending.popleft())
         finally:
             for future in pending:
                 future.release()

@@ -6,7 +6,8 @@ Dask is told of those as the task's dependencies: it runs the task near them, an
 
 import copyreg
 import pickle
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import reduce
@@ -85,23 +86,27 @@ def pack(value: object) -> tuple[Parcel, dict[Any, Any]]:
 
 @dataclass(eq=False)
 class Outcome:
-    """What a task returned or refused, with what it had to say."""
+    """What a task made of its items: a value and notices for each, until one was refused with `error`."""
 
-    value: Any
-    notices: list[str]
+    values: list[Any] = field(default_factory=list)
+    notices: list[list[str]] = field(default_factory=list)
     error: SepsetError | None = None
+    seconds: float = 0.0
     size: int = 0
 
     def open(self) -> Any:
         if self.error is not None:
             raise self.error
-        return self.value
+        return self.values[0]
 
-    def deliver(self) -> Any:
+    def deliver(self) -> Iterator[Any]:
         """Act on the client as if the task had run there."""
-        for message in self.notices:
-            notice(message)
-        return self.open()
+        for place, messages in enumerate(self.notices):
+            for message in messages:
+                notice(message)
+            yield from self.values[place : place + 1]
+        if self.error is not None:
+            raise self.error
 
     def __sizeof__(self) -> int:
         return self.size
@@ -109,23 +114,26 @@ class Outcome:
 
 @dataclass(eq=False)
 class Task:
-    """A call of a function on an item. Dask passes it the values of the sources whose `keys` it lists."""
+    """Calls of a function on some items. Dask passes it the values of the sources whose `keys` it lists."""
 
     function: Parcel
-    item: Parcel
+    items: list[Parcel]
     keys: tuple[Any, ...]
-    kept: bool
 
     def run(self, *values: Any) -> Outcome:
-        token = _needs.set(dict(zip(self.keys, values, strict=True)))
+        outcome, token = Outcome(), _needs.set(dict(zip(self.keys, values, strict=True)))
         try:
-            with on_one_thread(), holding_notices() as notices:
-                value = self.function.open().get()(pickle.loads(self.item.packed))
+            function, start = self.function.open().get(), time.perf_counter()
+            for item in self.items:
+                with on_one_thread(), holding_notices() as notices:
+                    outcome.notices.append(notices)
+                    outcome.values.append(function(pickle.loads(item.packed)))
+            outcome.seconds, outcome.size = time.perf_counter() - start, _size(outcome.values)
         except SepsetError as error:
-            return Outcome(None, notices, error)
+            outcome.error = error
         finally:
             _needs.reset(token)
-        return Outcome(value, notices, size=_size(value) if self.kept else 0)
+        return outcome
 
 
 def _size(value: object) -> int:
@@ -137,7 +145,7 @@ def _size(value: object) -> int:
 
 def receipt(outcome: Outcome) -> Outcome:
     """Return all of an outcome but its value."""
-    return Outcome(None, outcome.notices, outcome.error)
+    return Outcome([], outcome.notices, outcome.error)
 
 
 def itself(value: Any) -> Any:
