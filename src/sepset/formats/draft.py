@@ -51,6 +51,8 @@ class Node:
     position: tuple[float, float] | None = None
     state_labels: tuple[str, ...] = ()
     state_values: tuple[float, ...] = ()
+    role: str = ""
+    faults: tuple[str, ...] = ()
     edges: tuple[float, ...] = ()
     """Where the states are intervals, their ends: one more than there are states."""
     span: tuple[float, float] | None = None
@@ -203,9 +205,9 @@ class Draft:
             position = node.position if node.position and _finite(node.position, 2) else None
             span = (node.edges[0], node.edges[-1]) if _are_edges(node) else node.span
             label = "" if node.label == name else node.label  # Tools that need a label start from the name.
-            if label or node.description or position or labels or values or span:
+            if label or node.description or position or labels or values or span or node.role or node.faults:
                 span = None if span == (-math.inf, math.inf) else span
-                notes[name] = Note(label, node.description, position, labels, values, span)
+                notes[name] = Note(label, node.description, position, labels, values, span, node.role, node.faults)
         findings = {name: node.finding for name, node in self.nodes.items() if node.finding is not None}
         return Annotations(self.name, self.description, notes, findings)
 

@@ -90,6 +90,14 @@ class Extras:
             del self._left["state_labels"]
         return shown
 
+    def diagnostics(self) -> tuple[str, list[str]]:
+        """Return a chance variable's role in diagnosis, and a target's faults if they are states of it, in order."""
+        if not isinstance(self._local, Distribution):
+            return "", []
+        role, faults = self.take("diagnostic", ""), self._left.get("faults", [])
+        fits = role == "target" and faults == [state for state in self._local.states if state in faults]
+        return role, self.take("faults", []) if fits else []
+
     def kind_is_written(self) -> None:
         """Note that the format holds this kind of distribution itself."""
         self._kind_is_written = True

@@ -81,6 +81,8 @@ def _rename(entry: Entry, variables: Mapping[str, str], states: Mapping[str, Map
         entry["on"] = [_mapped(on, states[parent]) for parent, on in zip(parents, entry["on"], strict=True)]
     for key in entry.keys() & {"states", "outcomes"}:
         entry[key] = _mapped(entry[key], own)
+    if "faults" in entry:
+        entry["faults"] = [own[state] for state in entry["faults"] if state in own]
     if isinstance(finding := entry.get("finding"), dict):
         entry["finding"] = {kind: _mapped(named, own) for kind, named in finding.items()}
     elif isinstance(finding, str):

@@ -8,6 +8,8 @@ from sepset.errors import ModelError
 from sepset.model.findings import Finding
 from sepset.model.immutable import FrozenMap
 
+ROLES = ("target", "observation")
+
 
 @dataclass(frozen=True)
 class Note:
@@ -21,12 +23,19 @@ class Note:
     """The number that each state stands for, if any."""
     span: tuple[float, float] | None = None
     """For a variable with cut points, where its first interval starts and its last one ends."""
+    role: str = ""
+    """In diagnosis: "target" for what is to be found out, "observation" for what can be tested, or nothing."""
+    faults: tuple[str, ...] = ()
+    """The states of a target that mean something is wrong."""
 
     def __post_init__(self) -> None:
         # Plain, finite numbers in tuples, so that every format can write a note and read back an equal one.
         object.__setattr__(self, "state_labels", tuple(self.state_labels))
-        if not all(isinstance(text, str) for text in (self.label, self.description, *self.state_labels)):
-            raise ModelError("A note's label, description and state labels must be text.")
+        object.__setattr__(self, "faults", (self.faults,) if isinstance(self.faults, str) else tuple(self.faults))
+        if not all(isinstance(text, str) for text in (self.label, self.description, *self.state_labels, *self.faults)):
+            raise ModelError("A note's label, description, state labels and faults must be text.")
+        if self.role not in ("", *ROLES):
+            raise ModelError(f"A note's role is 'target', 'observation' or empty, not {self.role!r}.")
         for name in ("position", "state_values", "span"):
             if (given := getattr(self, name)) is not None:
                 numbers = tuple(map(float, given))
@@ -35,6 +44,9 @@ class Note:
                 if name != "span" and not all(map(math.isfinite, numbers)):
                     raise ModelError(f"A note's {name} must be finite, not {given!r}.")
                 object.__setattr__(self, name, numbers)
+
+
+_BLANK = Note()
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,6 @@ class Annotations:
     findings: Mapping[str, Finding] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        notes = {variable: note for variable, note in self.notes.items() if note != Note()}
+        notes = {variable: note for variable, note in self.notes.items() if note != _BLANK}
         object.__setattr__(self, "notes", FrozenMap(notes))
         object.__setattr__(self, "findings", FrozenMap(self.findings))

@@ -27,7 +27,9 @@ from sepset.model.threshold import Threshold
 Entry = dict[str, Any]
 Parents = Mapping[str, States]
 _TYPE_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
-_NOTE_KEYS = frozenset(["label", "description", "position", "state_labels", "state_values", "span"])
+_NOTE_KEYS = frozenset(
+    ["label", "description", "position", "state_labels", "state_values", "span", "diagnostic", "faults"]
+)
 
 
 def read(source: Source) -> Model:
@@ -118,6 +120,8 @@ def note_from(entry: Entry) -> Note:
         tuple(items(entry, "state_labels", str, [])),
         numbers(entry, "state_values"),
         (span[0], span[1]) if span else None,
+        value(entry, "diagnostic", str, ""),
+        tuple(items(entry, "faults", str, [])),
     )
 
 

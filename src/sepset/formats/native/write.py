@@ -146,6 +146,8 @@ def _note(note: Note) -> Entry:
         "state_labels": list(note.state_labels),
         "state_values": list(note.state_values),
         "span": [end if math.isfinite(end) else None for end in note.span or ()],
+        "diagnostic": note.role,  # A dynamic model's entries have a "role" of another kind.
+        "faults": list(note.faults),
     }
     return {key: value for key, value in entry.items() if value}
 

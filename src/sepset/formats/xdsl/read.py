@@ -9,6 +9,7 @@ from sepset.formats.source import Source
 from sepset.formats.tokens import reals
 from sepset.formats.xdsl import LABELS_ARE_STATES
 from sepset.formats.xml_tree import Element, read_tree
+from sepset.model.annotations import ROLES
 from sepset.model.deterministic import Deterministic
 
 KINDS = {**dict.fromkeys(["cpt", "deterministic", "noisymax"], CHANCE), "mau": SUM, "equation": NUMERIC}
@@ -65,6 +66,8 @@ def _node(
         node.states, real_names[node.name] = labels, dict(zip(ids, labels, strict=True))
     else:
         node.state_labels = labels
+    node.role = role if (role := declared.attributes.get("diagtype", "")) in ROLES else ""
+    node.faults = tuple(name for name, state in zip(node.states, states, strict=True) if state.get("fault") == "true")
     if element.tag == "equation":
         from sepset.formats.xdsl.equations import read_equation
 

@@ -139,9 +139,12 @@ def _node(
     tag, parts = _parts(name, local, cuts)
     if tag != "cpt" or (isinstance(local, Threshold) and all(own == cuts[p] for p, own in local.cuts.items())):
         extras.kind_is_written()
-    yield f'\t\t<{tag} id="{name}"' + (f' dynamic="{mark}">' if mark else ">")
-    for state, label in zip(ids, labels, strict=True):
-        yield f'\t\t\t<state id="{state}"' + (f' label="{xml_text(label)}" />' if label else " />")
+    role, faults = extras.diagnostics()
+    diagnostic = f' diagtype="{role}" ranked="true"' if role else ""
+    yield f'\t\t<{tag} id="{name}"{diagnostic}' + (f' dynamic="{mark}">' if mark else ">")
+    for own, state, label in zip(local.states, ids, labels, strict=True):
+        fault = ' fault="true"' if own in faults else ""
+        yield f'\t\t\t<state id="{state}"' + (f' label="{xml_text(label)}"' if label else "") + f"{fault} />"
     for part, words in {"parents": list(local.parents), **parts}.items():
         if words or part != "parents":
             yield f"\t\t\t<{part}>{' '.join(words)}</{part}>"
