@@ -1,6 +1,7 @@
 from . import causal as causal
 from . import decision as decision
 from . import diagnosis as diagnosis
+from . import editing as editing
 from . import examples as examples
 from . import formats as formats
 from . import graph as graph

@@ -1,0 +1,43 @@
+"""Reading numbers as people type them and as spreadsheets show them."""
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+
+from sepset.data.spelling import decimal_marks, number, tidy
+
+
+def cell_number(cell: str, decimal: str | None = None) -> float:
+    """Read a number, percentage, fraction or amount of money, or return NaN. Without `decimal`, either mark will do.
+
+    >>> [cell_number(text) for text in ("0,25", "7 %", "1/8", "-$1,200.50", "1,234")]
+    [0.25, 0.07, 0.125, -1200.5, nan]
+    """
+    text = _bare(cell)
+    if text.count("/") == 1:
+        above, below = (number(part.strip(), decimal) for part in text.split("/"))
+        value = above / below if below else math.nan
+    else:
+        value = number(text, decimal)
+    if not math.isfinite(value):
+        return math.nan
+    return hundredths(value) if tidy(cell).endswith(("%", "％")) else value
+
+
+def hundredths(value: float) -> float:
+    """Divide by 100 as on paper, so that 1.1 gives 0.011 and not its neighbour."""
+    return float(Decimal(repr(value)).scaleb(-2))
+
+
+def proven_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark that some cells prove and none contradicts."""
+    marks = set(decimal_marks(map(_bare, {cell for cell in cells if "," in cell or "." in cell})))
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _bare(cell: str) -> str:
+    text = tidy(cell).rstrip("%％").translate(_NO_CURRENCY).strip()
+    return f"0{text}" if text.startswith(",") else text
+
+
+_NO_CURRENCY = str.maketrans("", "", "$€£¥")

@@ -1,0 +1,48 @@
+"""Splitting pasted text into cells."""
+
+import csv
+import io
+import math
+
+from sepset.editing.cells import cell_number
+from sepset.errors import DataError, TooLargeError, amount
+
+MAX_CHARACTERS = 2**24
+
+Grid = list[list[str]]
+
+
+def split_cells(text: str) -> Grid:
+    """Return rows of equal length, without the rows and columns that are empty throughout."""
+    if len(text) > MAX_CHARACTERS:
+        raise TooLargeError(f"This paste has {amount(len(text))} characters; the limit is {amount(MAX_CHARACTERS)}.")
+    text = text.lstrip("\ufeff")
+    separator = _separator(text)
+    try:
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=separator in ", ")
+        grid = [cells for cells in reader if any(map(str.strip, cells))]
+    except csv.Error as error:
+        raise DataError(f"The pasted text is not a table: {error}.") from None
+    if not grid:
+        raise DataError("There is nothing to paste. Copy some cells first.")
+    width = max(map(len, grid))
+    if width * len(grid) > MAX_CHARACTERS:
+        raise DataError("The pasted text is not a table: its rows differ too much in length.")
+    columns = turned([cells + [""] * (width - len(cells)) for cells in grid])
+    return turned([cells for cells in columns if any(map(str.strip, cells))])
+
+
+def turned(grid: Grid) -> Grid:
+    return [list(cells) for cells in zip(*grid, strict=True)]
+
+
+def _separator(text: str) -> str:
+    """A spreadsheet gives tabs. Text from elsewhere may have semicolons, commas or spaces."""
+    for mark in "\t;":
+        if mark in text:
+            return mark
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    numbers = sum(any(math.isfinite(cell_number(line, mark)) for mark in ".,") for line in lines[:50])
+    if numbers or not any(" " in line or "," in line for line in lines):
+        return "\t"  # One column, in which commas and spaces belong to the numbers.
+    return "," if ", " in lines[-1] or " " not in lines[-1] else " "

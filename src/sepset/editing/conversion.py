@@ -1,0 +1,105 @@
+"""Changing the kind of a node."""
+
+from typing import Any
+
+from sepset.decision.nodes import Decision, Utility, WeightedSum
+from sepset.editing.arcs import cut_arc, lazy_prior
+from sepset.editing.draft import AnyModel, Draft, Node, bound, check_cells
+from sepset.editing.kinds import NEW_KINDS, STATELESS_KINDS, blank, count_rows, kind_name
+from sepset.editing.noisy import links_of, nearest_links, noisy_node
+from sepset.editing.parents import with_parent
+from sepset.editing.reversal import DISCRETE_KINDS
+from sepset.errors import ModelError, listing
+from sepset.model.equations.equation import Equation
+from sepset.model.equations.syntax import spelled_name, spelled_state
+from sepset.model.findings import Belief, Likelihood
+from sepset.model.gaussian import Gaussian
+from sepset.model.noisy import NoisyMax
+from sepset.model.table import Table
+from sepset.model.threshold import Threshold
+from sepset.runtime.options import one_of
+
+
+def change_kind(model: AnyModel, name: str, kind: str) -> Any:
+    """Return the model in which a node is of another kind: see `add_node` for the kinds. Its arcs stay.
+
+    Numbers are kept between tables and noisy nodes, and between Gaussian nodes and equations, as far as the new kind
+    can hold them. Otherwise the node starts blank. If it gains or loses states, its children are averaged over it.
+
+    >>> from sepset.examples import asia
+    >>> round(change_kind(asia(), "lung", "noisy-or").distribution("lung").leak, 9)
+    0.01
+    """
+    draft, kind = Draft(model, "change_kind"), one_of("kind", kind, NEW_KINDS)
+    old = draft.nodes(name)
+    states = None if kind in STATELESS_KINDS else draft.states[name] or None
+    if kind == "noisy-or" and states and len(states) != 2:
+        raise ModelError(f"A noisy-OR has two states, and {name!r} has {len(states)}. A noisy-MAX takes more.", name)
+    start = bound(blank(kind, states), name, ())
+    uses = [] if _role(start) == _role(old[0]) else list(draft.uses(name))
+    if uses and isinstance(start, Utility | WeightedSum):
+        children = listing(dict.fromkeys(child for child, _, _ in uses))
+        raise ModelError(f"A utility has no children, so first remove the arcs from {name!r} to {children}.", name)
+    prior = lazy_prior(model, name)
+    for child, _, parent in uses:
+        if child != name:
+            cut_arc(draft, parent, child, prior)
+    for child, version, parent in uses:
+        if child != name:
+            draft.versions[child][version] = with_parent(child, draft.versions[child][version], parent, start)
+    if _role(start) != _role(old[0]):
+        draft.forget_states(name)
+    elif kind == "decision" and isinstance(draft.findings.get(name), Likelihood | Belief):
+        del draft.findings[name]
+    draft.versions[name] = [start]
+    draft.put(name, [_converted(draft, name, node, kind, start) for node in old])
+    return draft.build()
+
+
+def _role(node: Node) -> str:
+    """Say what a node is to its children."""
+    return "discrete" if node.states else "utility" if isinstance(node, Utility | WeightedSum) else "continuous"
+
+
+def _converted(draft: Draft, name: str, node: Node, kind: str, start: Node) -> Node:
+    old = kind_name(node, name)
+    if old == kind or (kind == "table" and isinstance(node, Threshold)):
+        return node
+    if isinstance(node, NoisyMax) and isinstance(start, NoisyMax):
+        return noisy_node(node.states, links_of(node), node.leak_row, as_or=kind == "noisy-or")
+    if old in DISCRETE_KINDS and start.states and not isinstance(start, Decision):
+        check_cells(name, count_rows(node.parent_states) * len(node.states))
+        if kind == "table":
+            return Table(node.states, node.rows, node.parents)
+        links, leak = nearest_links(node.rows, dict(zip(node.parents, node.parent_states, strict=True)))
+        return noisy_node(node.states, links, leak, as_or=kind == "noisy-or")
+    if isinstance(node, Equation) and kind == "gaussian" and (gaussian := node.as_gaussian()):
+        return gaussian
+    if isinstance(node, Gaussian) and kind == "equation":
+        return _as_equation(node)
+    for parent in node.parents:
+        start = with_parent(name, start, parent, draft.versions[draft.source(parent)[0]][0])
+    return start
+
+
+def _as_equation(node: Gaussian) -> Equation:
+    texts = []
+    for intercept, variance, *slopes in node.regressions.tolist():
+        terms = (
+            f" + {slope!r} * {spelled_name(cause)}"
+            for cause, slope in zip(node.continuous_parents, slopes, strict=True)
+        )
+        mean = f"{intercept!r}{''.join(terms)}"
+        texts.append(f"Normal({mean}, {variance**0.5!r})" if variance else mean)
+    for parent, states in zip(reversed(node.parents), reversed(node.parent_states or ()), strict=True):
+        if states:
+            groups = [texts[first : first + len(states)] for first in range(0, len(texts), len(states))]
+            texts = [_switch(parent, states, group) for group in groups]
+    return Equation(texts[0], node.parents)
+
+
+def _switch(parent: str, states: tuple[str, ...], texts: list[str]) -> str:
+    if len(set(texts)) == 1:
+        return texts[0]
+    cases = ", ".join(f"{spelled_state(state)}, {text}" for state, text in zip(states, texts, strict=True))
+    return f"Switch({spelled_name(parent)}, {cases})"

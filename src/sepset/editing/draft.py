@@ -1,0 +1,143 @@
+"""A working copy of a model of any kind, which an edit changes and then builds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from sepset.decision.diagram import InfluenceDiagram
+from sepset.decision.nodes import Decision, WeightedSum
+from sepset.errors import ModelError, TooLargeError, UnknownVariableError, amount, wrong_kind
+from sepset.model.distribution import Distribution, States
+from sepset.model.field import Factor, MarkovField
+from sepset.model.network import Network
+from sepset.runtime.options import whole_number
+from sepset.temporal.decisions.network import DynamicDecisionNetwork
+from sepset.temporal.network import DynamicNetwork
+from sepset.temporal.template import shifted
+
+AnyModel: TypeAlias = Network | InfluenceDiagram | DynamicNetwork | DynamicDecisionNetwork | MarkovField
+Node: TypeAlias = Any
+"""A distribution, decision, utility or weighted sum, bound to its parents' states where it has rows."""
+
+MAX_CELLS = 2**22
+"""No edit makes a table larger than this."""
+
+
+class Draft:
+    """The nodes of a model and what is known of them. A Markov field has states and factors, and no nodes."""
+
+    def __init__(self, model: AnyModel, what: str, *, takes_fields: bool = False) -> None:
+        if not isinstance(model, AnyModel):
+            raise wrong_kind(what, "a model", model)
+        if isinstance(model, MarkovField) and not takes_fields:
+            raise ModelError(
+                "A Markov field has factors in place of arcs and tables, so this edit does not apply. Its variables "
+                "can be renamed, moved and described, and their states renamed, reordered and deleted."
+            )
+        self.model, self.cuts = model, dict(model.cuts)
+        self.notes, self.findings = dict(model.annotations.notes), dict(model.annotations.findings)
+        self.versions: dict[str, list[Node]] = {}
+        """Each variable's nodes in the order in which they take over. Only one that repeats has several."""
+        self.timing: dict[str, str] | None = None
+        """In a dynamic model, whether each variable is static, repeating or final."""
+        self.factors: list[Factor] | None = None
+        self.states: dict[str, States] = {}
+        if isinstance(model, MarkovField):
+            self.factors, self.versions = list(model.factors), {name: [] for name in model.variables}
+            self.states = {name: model.states(name) for name in model.variables}
+            return
+        if isinstance(model, Network | InfluenceDiagram):
+            nodes = model.distributions if isinstance(model, Network) else model.nodes
+            self.versions = {name: [node] for name, node in nodes.items()}
+        else:
+            self.timing = dict.fromkeys(model.variables, "repeating")
+            self.timing |= dict.fromkeys(model.static, "static") | dict.fromkeys(model.final, "final")
+            for name, node in model.template.nodes():
+                self.versions.setdefault(name, []).append(node)
+        self.states = {name: nodes[0].states for name, nodes in self.versions.items()}
+
+    def nodes(self, name: str) -> list[Node]:
+        """Return the versions of a variable, as a list that may be changed."""
+        if not isinstance(name, str) or name not in self.versions:
+            raise UnknownVariableError(name, tuple(self.versions))
+        return self.versions[name]
+
+    def source(self, parent: str) -> tuple[str, int]:
+        """Return the variable that a parent's name refers to, and how many steps ago."""
+        is_plain = self.timing is None or not isinstance(parent, str) or parent in self.versions
+        name, lag = (parent, 0) if is_plain else shifted(parent)
+        self.nodes(name)
+        return name, lag
+
+    def parent_states(self, parents: Sequence[str]) -> tuple[States, ...]:
+        return tuple(self.states[self.source(parent)[0]] for parent in parents)
+
+    def uses(self, name: str) -> Iterator[tuple[str, int, str]]:
+        """Yield each child of a variable, which of the child's versions it is, and what that calls the variable."""
+        for child, nodes in self.versions.items():
+            for version, node in enumerate(nodes):
+                for parent in node.parents:
+                    if parent == name or (self.timing is not None and self.source(parent)[0] == name):
+                        yield child, version, parent
+
+    def starts(self, name: str) -> list[int]:
+        """Return the step at which each version takes over."""
+        lags = ([self.source(parent)[1] for parent in node.parents] for node in self.nodes(name)[1:])
+        return [0, *(max([1, *own]) for own in lags)]
+
+    def version(self, name: str, step: int | None) -> int:
+        """Return which version serves `step`; by default, the one that goes on repeating."""
+        if step is None:
+            return len(self.nodes(name)) - 1
+        return sum(start <= whole_number("step", step) for start in self.starts(name)) - 1
+
+    def drop_spare_versions(self, name: str) -> None:
+        """Drop the versions that a later one now overtakes, and those that repeat the one before."""
+        nodes, starts = self.versions[name], self.starts(name)
+        serving = [node for at, node in enumerate(nodes) if all(starts[at] < start for start in starts[at + 1 :])]
+        nodes[:] = [node for at, node in enumerate(serving) if not at or node != serving[at - 1]]
+
+    def put(self, name: str, nodes: Sequence[Node]) -> None:
+        """Add or replace a variable's nodes, checked against their parents."""
+        self.versions[name], self.states[name] = list(nodes), nodes[0].states
+        self.versions[name] = [bound(node, name, self.parent_states(node.parents)) for node in nodes]
+
+    def forget_states(self, name: str) -> None:
+        """Drop what describes states that a variable no longer has."""
+        self.cuts.pop(name, None)
+        self.findings.pop(name, None)
+        if name in self.notes:
+            self.notes[name] = replace(self.notes[name], state_labels=(), state_values=(), span=None)
+
+    def build(self) -> Any:
+        """Return the model. It is an influence diagram if it has a decision or utility, and else a network."""
+        annotations = replace(self.model.annotations, notes=self.notes, findings=self.findings)
+        facts: dict[str, Any] = {"annotations": annotations, "cuts": self.cuts}
+        if self.factors is not None:
+            return MarkovField(self.states, self.factors, **facts)
+        opening = {name: nodes[0] for name, nodes in self.versions.items()}
+        only_chance = all(isinstance(node, Distribution) for node in opening.values())
+        if self.timing is None:
+            return (Network if only_chance else InfluenceDiagram)(opening, **facts)
+        for part, timing in ("first", "repeating"), ("static", "static"), ("final", "final"):
+            facts[part] = {name: node for name, node in opening.items() if self.timing[name] == timing}
+        facts["later"] = {name: nodes[1:] for name, nodes in self.versions.items() if nodes[1:]}
+        facts["steps"] = getattr(self.model, "steps", None)
+        if only_chance:
+            return DynamicNetwork(**facts)
+        return DynamicDecisionNetwork(discount=getattr(self.model, "discount", 1.0), **facts)
+
+
+def bound(node: Node, name: str, parent_states: Sequence[States]) -> Node:
+    """Return a node of any kind, checked against its parents' states."""
+    return node if isinstance(node, Decision | WeightedSum) else node.bind(name, tuple(parent_states))
+
+
+def check_cells(name: str, cells: int) -> None:
+    """Refuse a table that is too large, before it is made."""
+    if cells > MAX_CELLS:
+        raise TooLargeError(
+            f"The table of {name!r} would have {amount(cells)} numbers; an edit makes at most {amount(MAX_CELLS)}. "
+            "A noisy-OR or noisy-MAX node takes many parents without a full table.",
+            cells,
+        )

@@ -1,0 +1,144 @@
+"""Adding, renaming, replacing and deleting nodes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from numpy.typing import ArrayLike
+
+from sepset.decision.diagram import Node as AnyNode
+from sepset.decision.nodes import Utility
+from sepset.editing.arcs import cut_arc, lazy_prior
+from sepset.editing.draft import AnyModel, Draft, Node
+from sepset.editing.kinds import NEW_KINDS, blank, kind_name
+from sepset.errors import ModelError, a_kind, listing
+from sepset.graph.dag import check_name
+from sepset.model.annotations import Note
+from sepset.model.distribution import listed
+from sepset.model.field import Factor
+from sepset.model.table import Table
+from sepset.model.threshold import Threshold
+from sepset.runtime.options import one_of
+from sepset.temporal.template import previous
+
+TIMINGS = ("repeating", "static", "final")
+
+T = TypeVar("T")
+
+
+def add_node(
+    model: AnyModel,
+    name: str,
+    states: Iterable[str] | None = None,
+    *,
+    kind: str = "table",
+    position: tuple[float, float] | None = None,
+    timing: str = "repeating",
+) -> Any:
+    """Return the model with a new node, which has no arcs yet.
+
+    `kind` is "table" (uniform), "noisy-or", "noisy-max", "gaussian", "equation", "decision", "utility" or
+    "weighted-sum". In a dynamic model, `timing` is "repeating", "static" or "final".
+
+    >>> from sepset import Network
+    >>> add_node(Network({}), "Fever", ["high", "mild", "none"]).states("Fever")
+    ('high', 'mild', 'none')
+    """
+    draft = Draft(model, "add_node")
+    _check_free(draft, name)
+    timing = one_of("timing", timing, TIMINGS)
+    if draft.timing is not None:
+        draft.timing[name] = timing
+    draft.put(name, [blank(one_of("kind", kind, NEW_KINDS), states)])
+    draft.notes[name] = Note(position=position)
+    return draft.build()
+
+
+def rename_node(model: AnyModel, name: str, new_name: str) -> Any:
+    """Return the model in which a node has another name, wherever it is used."""
+    draft = Draft(model, "rename_node", takes_fields=True)
+    draft.nodes(name)
+    if new_name == name:
+        return model
+    _check_free(draft, new_name)
+    for child, version, parent in list(draft.uses(name)):
+        lag, nodes = draft.source(parent)[1], draft.versions[child]
+        nodes[version] = nodes[version].with_parent_names({parent: previous(new_name, lag) if lag else new_name})
+
+    def renamed(facts: Mapping[str, T]) -> dict[str, T]:
+        return {new_name if old == name else old: fact for old, fact in facts.items()}
+
+    draft.versions, draft.states, draft.cuts = renamed(draft.versions), renamed(draft.states), renamed(draft.cuts)
+    draft.notes, draft.findings = renamed(draft.notes), renamed(draft.findings)
+    draft.timing = draft.timing and renamed(draft.timing)
+    if draft.factors:
+        draft.factors = [Factor(renamed(dict.fromkeys(old.variables)), old.values) for old in draft.factors]
+    return draft.build()
+
+
+def delete_nodes(model: AnyModel, *names: str) -> Any:
+    """Return the model without these nodes. Their children are averaged over them, as by `remove_arc`."""
+    draft, gone = Draft(model, "delete_nodes"), dict.fromkeys(listed(names))
+    orphans = set()
+    for name in gone:
+        draft.nodes(name)
+        prior = lazy_prior(model, name)
+        for child, _, parent in list(draft.uses(name)):
+            if child not in gone:
+                cut_arc(draft, parent, child, prior)
+                orphans.add(child)
+    for child in orphans:
+        draft.drop_spare_versions(child)
+    for name in gone:
+        for facts in draft.versions, draft.states, draft.cuts, draft.notes, draft.findings:
+            facts.pop(name, None)
+    return draft.build()
+
+
+def set_node(model: AnyModel, name: str, node: Node, *, step: int | None = None) -> Any:
+    """Return the model with another distribution, decision or utility for a node. Its states stay; its arcs need not.
+
+    In a dynamic model it replaces the version that serves `step`; by default, the one that goes on repeating.
+    """
+    draft = Draft(model, "set_node")
+    nodes = draft.nodes(name)
+    if not isinstance(node, AnyNode):
+        raise ModelError(f"{name!r} needs a distribution, decision or utility, not {a_kind(node)}.", name)
+    if node.states != draft.states[name]:
+        needed = f"the states {listing(draft.states[name])}" if draft.states[name] else "no states"
+        raise ModelError(f"The new node of {name!r} must have {needed}. Edit its states or its kind first.", name)
+    nodes[draft.version(name, step)] = node
+    return draft.build()
+
+
+def set_table(model: AnyModel, name: str, values: ArrayLike | Mapping[Any, Any], *, step: int | None = None) -> Any:
+    """Return the model with other probabilities or payoffs for a node, given as for a `Table` or `Utility`.
+
+    >>> from sepset.examples import asia
+    >>> set_table(asia(), "lung", {"yes": [0.2, 0.8], "no": [0.01, 0.99]}).table("lung")[0].tolist()
+    [0.2, 0.8]
+    """
+    draft = Draft(model, "set_table")
+    node = draft.nodes(name)[draft.version(name, step)]
+    kind = kind_name(node, name)
+    if kind == "utility":
+        new: Node = Utility(values, node.parents)
+    elif kind == "threshold":
+        new = Threshold(node.states, node.cuts, values, node.parents)  # type: ignore[arg-type]
+    elif kind in ("table", "deterministic", "gate", "noisy-or", "noisy-max"):
+        new = Table(node.states, values, node.parents)
+    else:
+        raise ModelError(f"{name!r} is of the kind {kind!r}, which has no table. Replace it with set_node.", name)
+    return set_node(model, name, new, step=step)
+
+
+def make_dynamic(model: AnyModel) -> Any:
+    """Return the model in which every node repeats over time, ready for arcs from `previous(name)`."""
+    draft = Draft(model, "make_dynamic")
+    draft.timing = draft.timing or dict.fromkeys(draft.versions, "repeating")
+    return draft.build()
+
+
+def _check_free(draft: Draft, name: str) -> None:
+    check_name(name)
+    if name in draft.versions:
+        raise ModelError(f"There is already a variable {name!r}. Choose another name.", name)

@@ -1,0 +1,42 @@
+"""Edits of what a model carries for people: positions, labels and descriptions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from sepset.editing.draft import AnyModel
+from sepset.errors import ModelError, UnknownVariableError, wrong_kind
+from sepset.model.annotations import Note
+
+
+def move_nodes(model: AnyModel, positions: Mapping[str, tuple[float, float]]) -> Any:
+    """Return the model with the centres of these nodes at these places; y grows downwards."""
+    return _noted(model, "move_nodes", {name: {"position": position} for name, position in positions.items()})
+
+
+def describe(
+    model: AnyModel, name: str | None = None, *, label: str | None = None, description: str | None = None
+) -> Any:
+    """Return the model with another label or description for a node or, without a `name`, for the model itself.
+
+    >>> from sepset.examples import asia
+    >>> describe(asia(), "tub", label="Tuberculosis").annotations.notes["tub"].label
+    'Tuberculosis'
+    """
+    given = {"label" if name is not None else "name": label, "description": description}
+    texts: dict[str, Any] = {field: text for field, text in given.items() if text is not None}
+    if not all(isinstance(text, str) for text in texts.values()):
+        raise ModelError("A label or description must be text.", name)
+    model = _noted(model, "describe", {} if name is None else {name: texts})
+    return model.annotated(replace(model.annotations, **texts)) if name is None else model
+
+
+def _noted(model: AnyModel, what: str, changes: Mapping[str, Mapping[str, Any]]) -> Any:
+    if not isinstance(model, AnyModel):
+        raise wrong_kind(what, "a model", model)
+    notes = dict(model.annotations.notes)
+    for name, fields in changes.items():
+        if name not in model:
+            raise UnknownVariableError(name, model.variables)
+        notes[name] = replace(notes.get(name, Note()), **fields)
+    return model.annotated(replace(model.annotations, notes=notes))

@@ -1,0 +1,123 @@
+"""The numbers of any node as one labelled sheet, as a person sees and edits them."""
+
+import csv
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sepset.data.spelling import guard, spell
+from sepset.decision.nodes import Utility, WeightedSum
+from sepset.editing.draft import AnyModel, Node
+from sepset.editing.kinds import kind_name, node_of
+from sepset.editing.noisy import Link, relinked
+from sepset.editing.rows import axes_of, refilled, rows_of
+from sepset.errors import ModelError
+from sepset.model.distribution import States
+from sepset.model.gaussian import Gaussian
+from sepset.model.noisy import NoisyMax, NoisyOr
+from sepset.model.softmax import Softmax
+from sepset.runtime.arrays import Floats
+
+LEAK = ("(no cause)", "leak")
+SPREAD = "Standard deviation"
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Rows of numbers under `columns`. Each row is labelled by one text under each of the `headings`."""
+
+    name: str
+    headings: tuple[str, ...]
+    columns: tuple[str, ...]
+    values: Floats
+    rule: str
+    """What the numbers are: "distribution" (each row sums to 1), "probability", "gaussian" or "number"."""
+    axes: tuple[States, ...]
+    """The labels under each heading, if the rows are all their combinations, the last varying fastest."""
+    listed: tuple[tuple[str, ...], ...]
+    """Otherwise, the labels of each row."""
+    node_with: Callable[[Floats], Node]
+    """Makes the node that has other values."""
+
+    def labels(self, row: int) -> tuple[str, ...]:
+        """Return the labels of a row."""
+        if self.listed:
+            return self.listed[row]
+        labels = []
+        for axis in reversed(self.axes):
+            row, place = divmod(row, len(axis))
+            labels.append(axis[place])
+        return tuple(reversed(labels))
+
+    def text(self) -> str:
+        """Return the sheet as a spreadsheet takes it from the clipboard: tabs between cells, headings first."""
+        writer = csv.writer(buffer := io.StringIO(), dialect="excel-tab", lineterminator="\n")
+        writer.writerow(map(guard, (*self.headings, *self.columns)))
+        for row, numbers in enumerate(self.values.tolist()):
+            writer.writerow([*map(guard, self.labels(row)), *map(spell, numbers)])
+        return buffer.getvalue()
+
+
+def sheet_of(model: AnyModel, name: str, step: int | None = None) -> Sheet:
+    """Return the numbers of a node as a sheet. A noisy node has a row for each state of each cause, and the leak.
+
+    >>> from sepset.examples import asia
+    >>> sheet = sheet_of(asia(), "dysp")
+    >>> sheet.headings, sheet.labels(1), sheet.values[1].round(9).tolist()
+    (('bronc', 'either'), ('yes', 'no'), [0.8, 0.2])
+    """
+    node = node_of(model, name, step)
+    kind = kind_name(node, name)
+    if kind in ("decision", "equation", "gate"):
+        raise ModelError(f"{name!r} is of the kind {kind!r}, which has no table of numbers.", name)
+    if isinstance(node, NoisyMax):
+        return _noisy_sheet(name, node)
+    if isinstance(node, WeightedSum):
+        return Sheet(
+            *(name, ("Part",), ("Weight",), np.array([*node.weights.values()]).reshape(-1, 1), "number"),
+            axes=(node.parents,),
+            listed=(),
+            node_with=lambda values: WeightedSum(dict(zip(node.parents, values[:, 0].tolist(), strict=True))),
+        )
+    axes = {parent: labels for parent, labels in zip(node.parents, axes_of(node), strict=True) if labels}
+
+    def sheet(columns: Sequence[str], rule: str, values: Floats, to_rows: Callable[[Floats], Floats]) -> Sheet:
+        labels = tuple(axes.values())
+        return Sheet(name, (*axes,), (*columns,), values, rule, labels, (), lambda new: refilled(node, to_rows(new)))
+
+    rows = rows_of(node)
+    if isinstance(node, Gaussian):
+        slopes = [f"Slope on {parent}" for parent in node.continuous_parents]
+        spreads = np.sqrt(rows[:, 1])
+
+        def regressions(values: Floats) -> Floats:
+            variances = np.where(values[:, -1] == spreads, rows[:, 1], values[:, -1] ** 2)  # Roots lose a last bit.
+            return np.column_stack([values[:, 0], variances, values[:, 1:-1]])
+
+        shown = np.column_stack([rows[:, 0], rows[:, 2:], spreads])
+        return sheet(["Intercept" if slopes else "Mean", *slopes, SPREAD], "gaussian", shown, regressions)
+    if isinstance(node, Softmax):
+        parts = ["intercept", *(f"slope on {parent}" for parent in node.continuous_parents)]
+        return sheet([f"{state}: {part}" for part in parts for state in node.states], "number", rows, np.asarray)
+    if isinstance(node, Utility):
+        return sheet(["Utility"], "number", rows, np.asarray)
+    return sheet(node.states, "distribution", rows, np.asarray)
+
+
+def _noisy_sheet(name: str, node: NoisyMax) -> Sheet:
+    causes = dict(zip(node.parents, node.parent_states or (), strict=True))
+    labels = (*((parent, state) for parent, states in causes.items() for state in states), LEAK)
+    is_or = isinstance(node, NoisyOr)
+
+    def node_with(values: Floats) -> NoisyMax:
+        rows = np.hstack([values, 1 - values]) if is_or else values
+        *effects, leak = np.split(rows, np.cumsum([len(states) for states in causes.values()], dtype=int))
+        links = {parent: Link(causes[parent], effect) for parent, effect in zip(causes, effects, strict=True)}
+        return relinked(node, links, leak[0])
+
+    width = 1 if is_or else len(node.states)
+    values = np.vstack([*node.effects, node.leak_row])[:, :width]
+    rule = "probability" if is_or else "distribution"
+    return Sheet(name, ("Cause", "State"), node.states[:width], values, rule, (), labels, node_with)

@@ -1,0 +1,142 @@
+"""Adding, renaming, reordering and deleting states, and setting the cut points between them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sepset.editing.draft import AnyModel, Draft
+from sepset.editing.outcomes import with_states
+from sepset.editing.parents import with_parent_states
+from sepset.errors import ModelError, listing
+from sepset.model.distribution import States, checked_states, state_index
+from sepset.model.field import Factor
+from sepset.model.findings import Belief, Finding, Likelihood, Not
+from sepset.model.noisy import NoisyMax
+from sepset.model.threshold import checked_cuts, interval_names
+from sepset.runtime.options import whole_number
+
+
+def add_state(model: AnyModel, name: str, state: str, *, at: int | None = None, like: str | None = None) -> Any:
+    """Return the model with one more state, which has probability zero, so that no answer changes yet.
+
+    It goes in the place `at`: by default last, or in a noisy node just before "absent". In the tables of the
+    children it starts with the numbers of the state `like`, by default the last.
+
+    >>> from sepset.examples import asia
+    >>> add_state(asia(), "smoke", "formerly").table("smoke").tolist()
+    [0.5, 0.5, 0.0]
+    """
+    draft = Draft(model, "add_state")
+    old = _states(draft, name)
+    is_noisy = any(isinstance(node, NoisyMax) for node in draft.versions[name])
+    at = len(old) - is_noisy if at is None else min(whole_number("at", at), len(old))
+    sources = list(range(len(old)))
+    sources.insert(at, len(old) - 1 if like is None else state_index(name, old, like))
+    return _restated(draft, name, (*old[:at], state, *old[at:]), sources, at)
+
+
+def rename_state(model: AnyModel, name: str, state: str, new_name: str) -> Any:
+    """Return the model in which a state has another name, wherever it is used."""
+    draft = Draft(model, "rename_state", takes_fields=True)
+    states = list(_states(draft, name))
+    states[state_index(name, states, state)] = new_name
+    return _restated(draft, name, states, range(len(states)))
+
+
+def reorder_states(model: AnyModel, name: str, states: Iterable[str]) -> Any:
+    """Return the model with a variable's states in this order. Every number follows its state."""
+    draft = Draft(model, "reorder_states", takes_fields=True)
+    old, new = _states(draft, name), checked_states(states)
+    sources = [state_index(name, old, state) for state in new]
+    if len(new) != len(old):
+        raise ModelError(f"An order names each state of {name!r} once. They are {listing(old)}.", name)
+    return _restated(draft, name, new, sources)
+
+
+def delete_state(model: AnyModel, name: str, state: str) -> Any:
+    """Return the model without a state. The others share its probability, in proportion to their own."""
+    draft = Draft(model, "delete_state", takes_fields=True)
+    old = _states(draft, name)
+    gone = state_index(name, old, state)
+    if len(old) == 1:
+        raise ModelError(f"{state!r} is the only state of {name!r}. Delete the variable instead.", name)
+    sources = [place for place in range(len(old)) if place != gone]
+    return _restated(draft, name, [old[place] for place in sources], sources)
+
+
+def set_cuts(model: AnyModel, name: str, cuts: Iterable[float] | None) -> Any:
+    """Return the model in which numbers pick a variable's states by these cut points; with None, they do not.
+
+    States that were named after the old cut points are named after the new ones.
+    """
+    draft = Draft(model, "set_cuts", takes_fields=True)
+    states, old = _states(draft, name), draft.cuts.pop(name, None)
+    if cuts is None:
+        if name in draft.notes:
+            draft.notes[name] = replace(draft.notes[name], span=None)
+        return _restated(draft, name, states, range(len(states)))
+    new = draft.cuts[name] = checked_cuts(name, list(cuts))
+    if old is not None and states == interval_names(old) and len(new) == len(old):
+        return _restated(draft, name, interval_names(new), range(len(states)))
+    return draft.build()
+
+
+def _states(draft: Draft, name: str) -> States:
+    draft.nodes(name)
+    if not draft.states[name]:
+        raise ModelError(f"{name!r} takes numbers and has no states. Change its kind first.", name)
+    return draft.states[name]
+
+
+def _restated(draft: Draft, name: str, given: Sequence[str], sources: Sequence[int], added: int | None = None) -> Any:
+    """Build the model in which each state takes over from the old one at `sources`; that at `added` is new."""
+    if len(set(given)) < len(given):
+        repeated = next(state for state in given if given.count(state) > 1)
+        raise ModelError(f"{name!r} already has a state {repeated!r}. Choose another name.", name)
+    states, old = checked_states(given), draft.states[name]
+    if name in draft.cuts and list(sources) != list(range(len(old))):
+        raise ModelError(f"The states of {name!r} are the intervals between its cut points. Remove those first.", name)
+    draft.versions[name] = [with_states(name, node, states, sources, added) for node in draft.versions[name]]
+    for child, version, parent in list(draft.uses(name)):
+        nodes = draft.versions[child]
+        nodes[version] = with_parent_states(child, nodes[version], parent, states, sources)
+    for place, factor in enumerate(draft.factors or ()):
+        if name in factor.variables:
+            values = factor.values.reshape([len(own) for own in draft.parent_states(factor.variables)])
+            draft.factors[place] = Factor(factor.variables, values.take(sources, factor.variables.index(name)))  # type: ignore[index]
+    if name in draft.findings:
+        draft.findings[name] = _carried(draft, name, states, sources, added)
+        draft.findings = {other: finding for other, finding in draft.findings.items() if finding is not None}
+    if note := draft.notes.get(name):
+        labels = [note.state_labels[source] for source in sources] if note.state_labels else []
+        if labels and added is not None:
+            labels[added] = states[added]
+        values = [note.state_values[source] for source in sources] if len(note.state_values) == len(old) else []
+        draft.notes[name] = replace(note, state_labels=tuple(labels), state_values=tuple(values))
+    draft.states[name] = states
+    return draft.build()
+
+
+def _carried(draft: Draft, name: str, states: States, sources: Sequence[int], added: int | None) -> Any:
+    """Return a saved finding in terms of the new states, or None if nothing is left of it."""
+    finding: Finding = draft.findings[name]
+    model: Any = getattr(draft.model, "_opening", draft.model)
+    heirs = {source: states[place] for place, source in enumerate(sources) if place != added}
+
+    def heir(state: Any) -> str | None:
+        return heirs.get(model.state_index(name, state))
+
+    match finding:
+        case Likelihood(weights):
+            by_place = {model.state_index(name, state): weight for state, weight in weights.items()}
+            kept = {state: by_place[old] for state, old in zip(states, sources, strict=True) if old in by_place}
+            return Likelihood(kept) if any(kept.values()) else None
+        case Belief(shares):
+            kept = {new: share for state, share in shares.items() if (new := heir(state)) is not None}
+            total = sum(kept.values()) if len(kept) < len(shares) else 1
+            return Belief({state: share / total for state, share in kept.items()}) if total else None
+        case Not(ruled_out):
+            left = [new for state in ruled_out if (new := heir(state)) is not None]
+            return Not(left) if 0 < len(left) < len(states) else None
+    is_number = name in draft.cuts and finding not in draft.states[name]
+    return finding if is_number else heir(finding)
