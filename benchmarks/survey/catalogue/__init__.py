@@ -1,0 +1,31 @@
+"""What is timed, by area."""
+
+from benchmarks.survey import peers  # noqa: F401  Registers the peers' inputs.
+from benchmarks.survey.catalogue import (
+    causes,
+    commands,
+    decisions,
+    diagnosis,
+    files,
+    graphs,
+    judging,
+    learning,
+    models,
+    questions,
+    temporal,
+)
+
+AREAS = {
+    "Graphs": graphs.ENTRIES,
+    "Models": models.ENTRIES,
+    "Questions": questions.ENTRIES,
+    "Files and tables": files.ENTRIES,
+    "Learning": learning.ENTRIES,
+    "Judging and classifying": judging.ENTRIES,
+    "Causes": causes.ENTRIES,
+    "Diagnosis": diagnosis.ENTRIES,
+    "Decisions": decisions.ENTRIES,
+    "Time": temporal.ENTRIES,
+    "Commands": commands.ENTRIES,
+}
+ENTRIES = {entry.name: entry for entries in AREAS.values() for entry in entries}

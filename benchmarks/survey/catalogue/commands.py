@@ -1,0 +1,48 @@
+"""The commands, from their arguments to their output, inside one process."""
+
+import contextlib
+import io
+
+from benchmarks.survey.entries import ROWS, VARIABLES, Entry, by_rows
+from benchmarks.survey.inputs import Inputs, made
+from sepset.cli.app import main
+
+# A word in braces is an input. `{options}` stands for several.
+LINES = {
+    "query": (VARIABLES, "{model_file} {options}"),
+    "explain": (VARIABLES, "{model_file} {options}"),
+    "predict": (ROWS, "{model_file} {table_file} --target {middle} -o {folder}/predicted.csv"),
+    "sample": (ROWS, "{model_file} --rows {rows} -o {folder}/sampled.csv"),
+    "diagnose": (VARIABLES, "{model_file} --target {middle} --once {options}"),
+    "decide": (VARIABLES, "{diagram_file}"),
+    "track": (by_rows(10_000, variables=5, unit="steps"), "{hmm_file} {symbols_file} --smooth -o {folder}/tracked.csv"),
+    "learn": (ROWS, "{table_file} -o {folder}/learned.json"),
+    "fit": (ROWS, "{model_file} {table_file} -o {folder}/fitted.json"),
+    "select": (ROWS, "{table_file} --target {middle}"),
+    "experiment": (ROWS, "--rows {rows}"),
+    "convert": (VARIABLES, "{model_file} {folder}/converted.xdsl"),
+    "check": (VARIABLES, "{model_file}"),
+    "examples": (VARIABLES, ""),
+}
+
+
+@made
+def options(findings):
+    return [f"--given={name}={state}" for name, state in findings.items()]
+
+
+def arguments(command: str, line: str, inputs: Inputs) -> list[str]:
+    words = (inputs["options"] if word == "{options}" else [word.format_map(inputs)] for word in line.split())
+    return [command, *(word for some in words for word in some)]
+
+
+def _command(command, scale, line):
+    def work(inputs):
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
+            if main(arguments(command, line, inputs)):
+                raise RuntimeError(errors.getvalue())
+
+    return Entry(f"sepset {command}", scale, work)
+
+
+ENTRIES = [_command(command, *parts) for command, parts in LINES.items()]

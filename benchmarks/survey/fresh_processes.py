@@ -1,0 +1,43 @@
+"""The main commands as a user first meets them: in a new process, and before anything is compiled."""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import Table, figure, process_cost
+from benchmarks.survey.catalogue.commands import LINES, arguments
+from benchmarks.survey.entries import Size
+from benchmarks.survey.inputs import Inputs
+from benchmarks.survey.measuring import described
+
+SIZE = Size(20, 2000)
+COMMANDS = ["convert", "query", "explain", "sample", "predict", "diagnose", "fit", "learn"]
+PATIENCE = 120
+
+
+def _cost(words: list[str], **environment: str) -> list[str]:
+    try:
+        taken, peak = process_cost(
+            ["timeout", PATIENCE, Path(sys.executable).with_name("sepset"), *words], **environment
+        )
+    except RuntimeError as problem:
+        return [described(problem), ""]
+    return [figure(taken), figure(peak)]
+
+
+def table(pattern: str) -> Table:
+    found = Table(
+        "Fresh processes",
+        f"Each command from start to exit, by the clock, on {SIZE.variables} variables and {SIZE.rows:,} rows. The "
+        "commands run in this order over one compile cache that starts empty, so the first run of each compiles "
+        "what those above it did not need.",
+        ["Command", "First run, s", "Peak, MB", "Second run, s", "Peak, MB"],
+    )
+    inputs = Inputs(SIZE)
+    with tempfile.TemporaryDirectory() as cache:
+        for command in COMMANDS:
+            if re.search(pattern, f"Fresh processes: {command}"):
+                words = arguments(command, LINES[command][1], inputs)
+                found.add(f"`{command}`", *(cell for _ in range(2) for cell in _cost(words, NUMBA_CACHE_DIR=cache)))
+    return found
