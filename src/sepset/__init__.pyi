@@ -2,6 +2,7 @@ from . import causal as causal
 from . import decision as decision
 from . import diagnosis as diagnosis
 from . import editing as editing
+from . import drawing as drawing
 from . import examples as examples
 from . import formats as formats
 from . import graph as graph
@@ -15,6 +16,7 @@ from .decision import InfluenceDiagram as InfluenceDiagram
 from .decision import Utility as Utility
 from .decision import WeightedSum as WeightedSum
 from .errors import ClusterError as ClusterError
+from .drawing import draw as draw
 from .errors import DataError as DataError
 from .errors import FormatError as FormatError
 from .errors import ImpossibleEvidenceError as ImpossibleEvidenceError

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sepset.drawing.crowds import crowd_layout
 from sepset.drawing.graphviz import POINTS_PER_INCH, laid_out
 from sepset.drawing.layers import Pair, downhill, layers_of, neighbours_in
 from sepset.drawing.spacing import spread
@@ -18,42 +19,47 @@ MOST_LINKS = 20_000
 DIRECTIONS = {"down": "TB", "right": "LR"}
 
 NODE_GAP, LAYER_GAP = 24, 40
-MOST_FITTED = 8
-MOST_SPRUNG = 300  # Spring layouts take time that grows with the square of the nodes.
-# A layered layout's cost grows with the number of layers that links pass through, summed over the links.
-THOROUGH_SPAN, MOST_SPAN = 1_500, 10_000
+MOST_SPRUNG = 300  # A spring layout takes time in the square of the nodes.
+MOST_FITTED = 8  # Fitting more unconnected parts than this around each other is slow.
+# The work of `dot` grows with the layers that links pass through, and with the square of a layer's width.
+THOROUGH_WORK, MOST_WORK = 40_000, 1_500_000
+MOST_LAYERED = 1_200
 
 
-def check_size(nodes: int, links: int, way_out: str = "Choose a part of it.") -> None:
+class LayeredPlan(NamedTuple):
+    """What to ask of Graphviz's `dot`."""
+
+    settings: dict[str, str]
+    links: list[Pair]
+    """The arcs and then the edges, each from its upper end."""
+    lengths: list[int]
+    """The fewest layers that each link must span."""
+    layers: list[int]
+    work: float
+
+
+def check_size(nodes: int, links: int, way_out: str = "") -> None:
     """Refuse a graph that is too large to lay out."""
     if nodes > MOST_NODES or links > MOST_LINKS:
         raise TooLargeError(
             f"This has {amount(nodes)} nodes and {amount(links)} links, and a picture holds up to "
-            f"{amount(MOST_NODES)} nodes and {amount(MOST_LINKS)} links. {way_out}"
+            f"{amount(MOST_NODES)} nodes and {amount(MOST_LINKS)} links. {way_out}".strip()
         )
 
 
 def arranged(sizes: Floats, arcs: Sequence[Pair], edges: Sequence[Pair], direction: str) -> Floats:
     """Return the centres of boxes with these widths and heights, none overlapping."""
-    if not len(sizes):
-        return np.empty((0, 2))
-    boxes = 'node[shape=box,fixedsize=true,label=""];' + "".join(
-        f"{node}[width={width:.4f},height={height:.4f}];"
-        for node, (width, height) in enumerate((sizes / POINTS_PER_INCH).tolist())
-    )
     if is_sprung(len(sizes), arcs, edges):
         length = (math.hypot(*sizes.mean(axis=0)) + NODE_GAP) / POINTS_PER_INCH
-        links = "".join(f"{one}--{other};" for one, other in edges)
-        settings = f"{_packing(len(sizes), edges)}start=1;edge[len={length:.3f}];"
-        source = f"graph{{splines=none;{settings}{boxes}{links}}}"
-        return spread(np.array(laid_out(source, "neato")[0])[:, :2], sizes)
+        links = f"edge[len={length:.3f}];" + "".join(f"{one}--{other};" for one, other in edges)
+        source = _source("graph", _packing(len(sizes), edges) | {"start": "1"}, sizes, links)
+        return spread(laid_out(source, "neato")[0], sizes + NODE_GAP / 2)
     plan = layered_plan(sizes, arcs, edges, direction)
-    links = "".join(
-        f"{tail}->{head}[minlen={least}];"
-        for (tail, head), least in zip(plan.links, plan.lengths, strict=True)
-        if least
-    )
-    return np.array(laid_out(f"digraph{{splines=none;{plan.settings}{boxes}{links}}}", "dot")[0])[:, :2]
+    if plan.work > MOST_WORK:
+        centres = crowd_layout(_extents(sizes, direction), plan.links, plan.layers)
+        return centres if direction == "down" else centres[:, ::-1]
+    links = "".join(f"{a}->{b}[minlen={least}];" for (a, b), least in zip(plan.links, plan.lengths, strict=True))
+    return laid_out(_source("digraph", plan.settings, sizes, links), "dot")[0]
 
 
 def is_sprung(count: int, arcs: Sequence[Pair], edges: Sequence[Pair]) -> bool:
@@ -61,37 +67,37 @@ def is_sprung(count: int, arcs: Sequence[Pair], edges: Sequence[Pair]) -> bool:
     return bool(edges) and not arcs and count <= MOST_SPRUNG
 
 
-class LayeredPlan(NamedTuple):
-    """What to ask of Graphviz's `dot`."""
-
-    settings: str
-    links: list[Pair]
-    """The arcs and then the edges, each from its upper end."""
-    lengths: list[int]
-    """The fewest layers that each link must span; 0 for one that the layout should ignore."""
-    is_thorough: bool
-
-
 def layered_plan(sizes: Floats, arcs: Sequence[Pair], edges: Sequence[Pair], direction: str) -> LayeredPlan:
     """Plan a layered layout whose effort suits the graph's size."""
     links = downhill(len(sizes), arcs, edges)
-    extents = (sizes if direction == "down" else sizes[:, ::-1]) + (NODE_GAP, LAYER_GAP)
-    layer, folded = layers_of(extents.tolist(), links)
-    spans = np.array([layer[head] - layer[tail] for tail, head in links], dtype=np.int64)
-    is_thorough = bool(spans.sum() <= THOROUGH_SPAN)
-    shortest_first = np.argsort(spans, kind="stable")
-    ignored = shortest_first[np.cumsum(spans[shortest_first]) > MOST_SPAN]
-    lengths = spans if folded or len(ignored) else np.ones_like(spans)
-    lengths[ignored] = 0
-    settings = (
-        f"rankdir={DIRECTIONS[direction]};{_packing(len(sizes), links)}"
-        f"nodesep={NODE_GAP / POINTS_PER_INCH:.3f};ranksep={LAYER_GAP / POINTS_PER_INCH:.3f};"
-    )
-    effort = "" if is_thorough else "nslimit=1;nslimit1=1;mclimit=0.2;"
-    return LayeredPlan(settings + effort, links, lengths.tolist(), is_thorough)
+    layers, folded = layers_of(_extents(sizes, direction).tolist(), links)
+    tops, bottoms = np.array(layers, np.int64)[np.array(links, np.int64).reshape(-1, 2)].T
+    passing = np.cumsum(np.bincount(tops, minlength=len(sizes)) - np.bincount(bottoms, minlength=len(sizes)))
+    widths = passing + np.bincount(layers, minlength=len(sizes))
+    work = float(widths @ (widths + 20)) if len(sizes) <= MOST_LAYERED else math.inf
+    settings = _packing(len(sizes), links) | {
+        "rankdir": DIRECTIONS[direction],
+        "nodesep": f"{NODE_GAP / POINTS_PER_INCH:.4f}",
+        "ranksep": f"{LAYER_GAP / POINTS_PER_INCH:.4f}",
+    }
+    if work > THOROUGH_WORK:
+        settings |= {"nslimit": "1", "nslimit1": "1", "mclimit": "0.2"}
+    return LayeredPlan(settings, links, (bottoms - tops).tolist() if folded else [1] * len(links), layers, work)
 
 
-def _packing(count: int, links: Sequence[Pair]) -> str:
-    """Fit a few unconnected parts around each other. That is slow for many, which go in a grid."""
+def _extents(sizes: Floats, direction: str) -> Floats:
+    return (sizes if direction == "down" else sizes[:, ::-1]) + np.array([NODE_GAP, LAYER_GAP])
+
+
+def _packing(count: int, links: Sequence[Pair]) -> dict[str, str]:
     parts = sum(1 for _ in components(neighbours_in(count, links)))
-    return f"pack={NODE_GAP // 2};" if parts <= MOST_FITTED else f"pack={NODE_GAP};packmode=array;"
+    if parts == 1:
+        return {}
+    return {"pack": str(NODE_GAP // 2)} if parts <= MOST_FITTED else {"pack": str(NODE_GAP), "packmode": "array"}
+
+
+def _source(kind: str, settings: dict[str, str], sizes: Floats, links: str) -> str:
+    inches = (sizes / POINTS_PER_INCH).tolist()
+    boxes = "".join(f"{node}[width={width:.4f},height={height:.4f}];" for node, (width, height) in enumerate(inches))
+    head = "".join(f"{name}={value};" for name, value in settings.items())
+    return f'{kind}{{splines=none;{head}node[shape=box,fixedsize=true,label=""];{boxes}{links}}}'

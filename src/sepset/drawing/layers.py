@@ -32,9 +32,24 @@ def downhill(count: int, arcs: Sequence[Pair], edges: Sequence[Pair]) -> list[Pa
     parents: list[list[int]] = [[] for _ in range(count)]
     for tail, head in arcs:
         parents[place[head]].append(place[tail])
-    order = dict.fromkeys([*(sweep[position] for position in first_order(parents, children_of(parents))), *sweep])
-    rank = {node: position for position, node in enumerate(order)}
+    order = first_order(parents, children_of(parents))
+    if len(order) < count:
+        order = _ancestors_first(parents)
+    rank = {sweep[position]: turn for turn, position in enumerate(order)}
     return [(one, other) if rank[one] < rank[other] else (other, one) for one, other in (*arcs, *edges)]
+
+
+def _ancestors_first(parents: Sequence[Sequence[int]]) -> list[int]:
+    """Put each node after its parents, but for those that lead round a cycle back to it."""
+    seen: set[int] = set()
+    order, stack = [], [(-1, iter(range(len(parents))))]
+    while stack:
+        if (parent := next((one for one in stack[-1][1] if one not in seen), None)) is None:
+            order.append(stack.pop()[0])
+        else:
+            seen.add(parent)
+            stack.append((parent, iter(parents[parent])))
+    return order[:-1]
 
 
 def _breadth_first(neighbours: Sequence[Sequence[int]]) -> list[int]:

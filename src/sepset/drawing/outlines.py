@@ -1,9 +1,9 @@
 """The nodes and links of any kind of model or graph, without its numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from sepset.errors import wrong_kind
+from sepset.errors import UnknownVariableError, wrong_kind
 from sepset.graph.dag import DAG
 from sepset.graph.named import Arc
 from sepset.graph.pdag import PDAG
@@ -21,11 +21,26 @@ class Outline(NamedTuple):
     edges: tuple[Arc, ...]
     notes: Mapping[str, Note]
 
+    def part(self, variables: Iterable[str], around: int) -> "Outline":
+        """Return the outline of these variables, and of those up to `around` links away."""
+        kept, known = set(), set(self.nodes)
+        for name in variables:
+            if not isinstance(name, str) or name not in known:
+                raise UnknownVariableError(name, self.nodes)
+            kept.add(name)
+        for _ in range(around):
+            near = {end for link in (*self.arcs, *self.edges) if not kept.isdisjoint(link) for end in link}
+            if near <= kept:
+                break
+            kept |= near
+        arcs, edges = (tuple(filter(kept.issuperset, links)) for links in (self.arcs, self.edges))
+        return Outline(tuple(name for name in self.nodes if name in kept), arcs, edges, self.notes)
+
 
 def outline_of(thing: Any, what: str) -> Outline:
     """Return the outline of a model, case or graph. That of a dynamic model is one step, once all lags exist."""
     if isinstance(thing, Case):
-        thing = thing.model
+        thing = thing.diagram if hasattr(thing, "diagram") else thing.model
     notes = thing.annotations.notes if hasattr(thing, "annotations") else {}
     if hasattr(thing, "template"):
         template = thing.template
