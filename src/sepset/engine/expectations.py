@@ -35,15 +35,16 @@ class Expected(NamedTuple):
 class PlannedRows:
     """Rows with holes under a directed graph, for any tables that are zero wherever the graph's are.
 
-    `codes[variable, row]` covers the first variables of `graph`; any others are never observed.
+    `codes[variable, row]` covers the first variables of `graph`; any others are never observed. The rows are a
+    `share` of all whose plans are kept.
     """
 
-    def __init__(self, graph: FactorGraph, codes: Codes) -> None:
+    def __init__(self, graph: FactorGraph, codes: Codes, share: float = 1.0) -> None:
         self.graph, self.codes, self.count = graph, np.ascontiguousarray(codes), codes.shape[1]
         self._columns = tuple(range(len(codes)))
         self._column = np.where(np.arange(graph.n_variables) < len(codes), np.arange(graph.n_variables), -1)
         self._plans: dict[int, Plan | None] = {}
-        self._kept_bytes = 0
+        self._room = MOST_KEPT_BYTES * share
         groups = (
             list(shared_plans(JunctionTree(), graph, self._rows(), self._columns, EVERYTHING)) if self.count else []
         )
@@ -135,8 +136,8 @@ class PlannedRows:
         if plan is not None:
             _check_size(plan.work, plan.memory)
             plan.tree.steps["wanted"][1:] = 1  # The tables' own posteriors too.
-            self._kept_bytes += 3 * plan.tree.steps.nbytes + plan.tree.axes.nbytes + 8 * plan.tree.n_offsets
-        if self._kept_bytes <= MOST_KEPT_BYTES:
+            self._room -= 3 * plan.tree.steps.nbytes + plan.tree.axes.nbytes + 8 * plan.tree.n_offsets
+        if self._room > 0:
             self._plans[row] = plan
         return plan
 

@@ -66,15 +66,14 @@ def curvature(fit: Fit) -> Curvature:
     if len(cells) and shares[0] <= SINGULAR:
         raise _singular(fit, found, np.eye(len(cells))[0])
     if len(cells) and shares[0] < WEAK:  # A prior bends a ridge a little, so ask the rows themselves.
-        rows = sum(len(regime.weights) for regime in fit.step.data.regimes)
-        some = slice(None, None, 1 + rows * len(cells) // MOST_SLOPES)
+        weights = np.concatenate([regime.weights for regime in fit.step.blocks.regimes()])
+        some = slice(None, None, 1 + len(weights) * len(cells) // MOST_SLOPES)
         moves = [
             (fit.step.row_logs(nudged(cell, NUDGE)) - fit.step.row_logs(nudged(cell, -NUDGE)))[some] / (2 * NUDGE)
             for cell in cells.tolist()
         ]
-        weights = np.concatenate([regime.weights for regime in fit.step.data.regimes])[some]
         along = found.directions.T @ np.array(moves)
-        information, turned = np.linalg.eigh((along * weights) @ along.T)
+        information, turned = np.linalg.eigh((along * weights[some]) @ along.T)
         still = turned[:, information < STILL]
         left, within = np.linalg.eigh((still.T * shares) @ still)
         if len(left) and left[0] < WEAK:

@@ -1,33 +1,42 @@
-"""The E step of a discrete network over rows in memory, and its random twin, which completes them."""
+"""The E step of a discrete network, and its random twin, which completes them."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from sepset.data.kept import Kept
 from sepset.engine.expectations import PlannedRows
 from sepset.engine.factors import FactorGraph
 from sepset.errors import DataError, ImpossibleEvidenceError, TooLargeError, amount, listing
 from sepset.learning.counting import fill_table
+from sepset.learning.incomplete.blocks import Block, Shard, sum_over
+from sepset.learning.incomplete.distinct import Regime
 from sepset.learning.incomplete.layout import Layout, Placed
-from sepset.learning.incomplete.observations import Observations, Regime
+from sepset.learning.incomplete.loop import EStep
+from sepset.learning.incomplete.observations import Observations
 from sepset.learning.incomplete.tables import log_likelihood
 from sepset.model.evidence import clash_error
 from sepset.model.network import Network
 from sepset.model.table import Table
-from sepset.runtime.arrays import Codes, Floats, Ints
+from sepset.runtime.arrays import Codes, Flags, Floats
+from sepset.runtime.executors import Held
+
+T = TypeVar("T")
 
 MOST_DRAWN_CELLS = 2**29
 FIXED_TABLES = ("The fixed tables make", "Correct the row, or let those tables be fitted.")
 
+Graphs = Held[dict[tuple[int, ...], Placed]]
+
 
 class _Part(NamedTuple):
-    """The rows of one regime."""
+    """The rows of one regime in one block."""
 
     regime: Regime
-    placed: Placed
     settled: Floats
     """The counts of the complete rows, which never change."""
     open_rows: PlannedRows
@@ -38,68 +47,55 @@ class RowStep:
     """An `EStep`: exact expected counts for the parameters of `layout`, whose variables are those of `data`."""
 
     def __init__(self, layout: Layout, data: Observations) -> None:
-        self.layout, self.data, self._parts = layout, data, []
-        self._unset = 0.0  # Takes back what the uniform tables of set variables cost.
-        for regime in data.regimes:
-            placed = layout.placed({data.names[one] for one in regime.set_ones})
-            complete = (regime.codes.min(axis=0) >= 0) & (placed.graph.n_variables == len(data.names))
-            settled = counted(placed.graph, regime.codes[:, complete], regime.weights[complete])
-            open_rows = PlannedRows(placed.graph, regime.codes[:, ~complete])
-            self._parts.append(_Part(regime, placed, settled, open_rows, regime.weights[~complete]))
-            self._unset += regime.weights.sum() * sum(math.log(len(data.states[one])) for one in regime.set_ones)
-
-    @property
-    def work(self) -> float:
+        self.layout, self.data, self.blocks = layout, data, data.blocks
+        self.placed = {ones: layout.placed({data.names[one] for one in ones}) for ones in self.blocks.settings}
+        """The graph of each regime."""
+        shards = self.blocks.shards
+        self._shared = shards.executor.share(self.placed)
+        share = 1 / self.blocks.count if shards.in_memory or shards.executor.remote else 0.0
+        self._planned = self.blocks.prepared(partial(_planned, self._shared, share))
+        self.work = float(sum_over(self._planned, _work)[0])
         """About how many cells one step visits."""
-        return sum(part.open_rows.work for part in self._parts)
+        self.expect: EStep = partial(expectation, self._planned, partial(_expected, self._shared))
+        """The step, without the table that its rows came from."""
 
     def __call__(self, parameters: Floats) -> tuple[Floats, float]:
-        statistics, total = np.zeros(len(parameters)), float(self._unset)
-        for _, placed, settled, open_rows, weights in self._parts:
-            tables = placed.tables(parameters)
-            counts, logs = open_rows.expected(tables, weights)
-            statistics += np.bincount(placed.sources, (counts + settled)[placed.cells], len(parameters))
-            total += float((logs * weights).sum()) + log_likelihood(settled, tables)
-        return statistics, total
+        return self.expect(parameters)
 
     def row_logs(self, parameters: Floats) -> Floats:
-        """Return the log probability of each distinct row, regime by regime."""
+        """Return the log probability of each distinct row, in the order of `blocks.regimes`."""
         return np.concatenate(
             [
-                rows.expected(part.placed.tables(parameters), part.regime.weights).log_weights
+                rows.expected(self.placed[part.regime.set_ones].tables(parameters), part.regime.weights).log_weights
                 for part, rows in zip(self._parts, self._every_row, strict=True)
             ]
         )
 
-    def completions(self, parameters: Floats, repeats: Sequence[Ints], rng: np.random.Generator) -> Iterator[Codes]:
-        """Yield, for each regime, so many random completions of each of its rows."""
-        for (regime, placed, *_), times in zip(self._parts, repeats, strict=True):
-            codes = regime.codes.repeat(times, axis=1)
-            open_ = np.flatnonzero(codes.min(axis=0) < 0)
-            drawn = PlannedRows(placed.graph, codes.take(open_, 1)).completed(placed.tables(parameters), _seed(rng))
-            codes[:, open_] = drawn[: len(codes)]
-            yield codes
-
     def drawn_counts(self, parameters: Floats, rng: np.random.Generator) -> Floats:
         """Return the counts of one random completion of every case."""
         statistics = np.zeros(len(parameters))
-        for (_, placed, settled, *_), cases in zip(self._parts, self._every_open_case, strict=True):
-            codes = cases.completed(placed.tables(parameters), _seed(rng))
+        for (regime, settled, *_), cases in zip(self._parts, self._every_open_case, strict=True):
+            placed = self.placed[regime.set_ones]
+            codes = cases.completed(placed.tables(parameters), fresh_seed(rng))
             counts = settled + counted(placed.graph, codes, np.ones(cases.count))
             statistics += np.bincount(placed.sources, counts[placed.cells], len(parameters))
         return statistics
 
     def impossible_row(self, parameters: Floats, blame: str, remedy: str) -> ImpossibleEvidenceError:
         """Return the error that names the first row of probability zero, and the values in it that clash."""
-        origins = np.concatenate([part.regime.origins for part in self._parts])
-        row = int(origins[self.row_logs(parameters) == -np.inf].min())
+        found = self.blocks.shards.map(partial(_ruled_out, self._shared, parameters))
+        row = min(chain.from_iterable(found))
         return impossible_row(self.layout.network(parameters), self.data, row, blame, remedy)
+
+    @cached_property
+    def _parts(self) -> list[_Part]:
+        return [part for shard in self._planned for block in shard for part in block]
 
     @cached_property
     def _every_row(self) -> list[PlannedRows]:
         return [
-            rows if rows.count == len(regime.weights) else PlannedRows(placed.graph, regime.codes)
-            for regime, placed, _, rows, _ in self._parts
+            rows if rows.count == len(regime.weights) else PlannedRows(rows.graph, regime.codes)
+            for regime, _, rows, _ in self._parts
         ]
 
     @cached_property
@@ -113,37 +109,110 @@ class RowStep:
                 cells,
             )
         return [
-            PlannedRows(part.placed.graph, part.open_rows.codes.repeat(part.weights.astype(np.int64), axis=1))
-            for part in self._parts
+            PlannedRows(rows.graph, rows.codes.repeat(weights.astype(np.int64), axis=1))
+            for _, _, rows, weights in self._parts
         ]
 
 
-def impossible_row(model: Network, data: Observations, row: int, blame: str, remedy: str) -> ImpossibleEvidenceError:
+def expectation(
+    planned: Kept[list[T]], of_block: Callable[[Floats, T], Floats], parameters: Floats
+) -> tuple[Floats, float]:
+    """Return the statistics and the log likelihood of all blocks. `of_block` gives both in one vector."""
+    found = sum_over(planned, partial(of_block, parameters))
+    return found[:-1], float(found[-1])
+
+
+def _planned(graphs: Graphs, share: float, block: Block) -> list[_Part]:
+    parts = []
+    for regime in block.regimes:
+        graph, codes, weights = graphs.get()[regime.set_ones].graph, regime.codes, regime.weights
+        complete = (codes.min(axis=0) >= 0) & (graph.n_variables == len(codes))
+        settled = counted(graph, codes.compress(complete, 1), weights[complete])
+        if complete.any():
+            codes, weights = codes.compress(~complete, 1), weights[~complete]
+        parts.append(_Part(regime, settled, PlannedRows(graph, codes, share), weights))
+    return parts
+
+
+def _work(parts: list[_Part]) -> Floats:
+    return np.array([sum(part.open_rows.work for part in parts)], np.float64)
+
+
+def _expected(graphs: Graphs, parameters: Floats, parts: list[_Part]) -> Floats:
+    """Return the statistics of a block, and then its log likelihood."""
+    found = np.zeros(len(parameters) + 1)
+    for regime, settled, open_rows, weights in parts:
+        placed = graphs.get()[regime.set_ones]
+        tables, sizes = placed.tables(parameters), placed.graph.structure.sizes
+        counts, logs = open_rows.expected(tables, weights)
+        found += np.bincount(placed.sources, (counts + settled)[placed.cells], len(found))
+        found[-1] += float((logs * weights).sum()) + log_likelihood(settled, tables)
+        if regime.set_ones:  # Take back what their uniform tables cost.
+            found[-1] += regime.weights.sum() * sum(math.log(sizes[one]) for one in regime.set_ones)
+    return found
+
+
+class Row(NamedTuple):
+    """One row of a table."""
+
+    origin: int
+    codes: list[int]
+    set_ones: tuple[int, ...] = ()
+
+
+def _ruled_out(graphs: Graphs, parameters: Floats, shard: Shard) -> list[Row]:
+    """Return the first row of probability zero in each regime that has one."""
+    found = []
+    for regime in (regime for block in shard for regime in block.regimes):
+        placed = graphs.get()[regime.set_ones]
+        logs = PlannedRows(placed.graph, regime.codes, 0).expected(placed.tables(parameters), regime.weights)[1]
+        if len(rows := np.flatnonzero(logs == -np.inf)):
+            row = rows[regime.origins[rows].argmin()]
+            found.append(Row(int(regime.origins[row]), regime.codes[:, row].tolist(), regime.set_ones))
+    return found
+
+
+def impossible_row(model: Network, data: Observations, row: Row, blame: str, remedy: str) -> ImpossibleEvidenceError:
     """Return the error for a row that `model` rules out, with the values in it that clash."""
-    cells = zip(data.names, data.states, data.codes[:, row].tolist(), strict=True)
+    cells = zip(data.names, data.states, row.codes, strict=True)
     known = {name: states[code] for name, states, code in cells if code >= 0}
-    set_ones = [data.names[one] for one, rows in data.set_in.items() if rows[row]]
+    set_ones = [data.names[one] for one in row.set_ones]
     model = model.do({name: known[name] for name in set_ones if name in known})
     clash = clash_error(model, tuple(known.items())).variables
     values = listing(f"{name}={known[name]}" for name in clash)
-    return ImpossibleEvidenceError(f"{blame} {data.place(row)} impossible: {values}. {remedy}", clash)
+    return ImpossibleEvidenceError(f"{blame} {data.place(row.origin)} impossible: {values}. {remedy}", clash)
 
 
 def refuse_ruled_out(model: Network, fixed: Iterable[str], data: Observations) -> None:
     """Refuse complete rows of which one has probability zero in a fixed table."""
-    places = {name: place for place, name in enumerate(data.names)}
+    places, zeros = {name: place for place, name in enumerate(data.names)}, {}
     for name in sorted(fixed):
         local, family = model.distribution(name), (*model.parents(name), name)
         if not places.keys() >= set(family) or (not isinstance(local, Table) and local.configurations > 2**20):
             continue
-        cells = np.zeros(data.codes.shape[1], np.int64)
-        for member in family:
-            cells = cells * len(model.states(member)) + data.codes[places[member]]
-        ruled_out = (local.rows.ravel()[cells] == 0) & ~np.asarray(data.set_in.get(places[name], False))
-        for row in np.flatnonzero(ruled_out if data.weights is None else ruled_out * data.weights)[:1].tolist():
-            values = listing(f"{one}={model.states(one)[data.codes[places[one], row]]}" for one in family)
-            blame, remedy = FIXED_TABLES
-            raise ImpossibleEvidenceError(f"{blame} {data.place(row)} impossible: {values}. {remedy}", family)
+        if not local.rows.all():
+            shape = [len(model.states(member)) for member in family]
+            zeros[tuple(map(places.__getitem__, family))] = local.rows.reshape(shape) == 0
+    if not zeros:
+        return
+    search, parts = partial(_first_ruled_out, zeros), getattr(data, "parts", None)
+    found = [search(data)] if parts is None else parts.map(search)
+    for members, row in islice(filter(None, found), 1):
+        values = listing(f"{data.names[one]}={data.states[one][row.codes[one]]}" for one in members)
+        (blame, remedy), names = FIXED_TABLES, [data.names[one] for one in members]
+        raise ImpossibleEvidenceError(f"{blame} {data.place(row.origin)} impossible: {values}. {remedy}", names)
+
+
+def _first_ruled_out(zeros: Mapping[tuple[int, ...], Flags], part: Any) -> tuple[tuple[int, ...], Row] | None:
+    found = []
+    for family, zero in zeros.items():
+        ruled_out = zero[tuple(part.codes[list(family)])] & ~np.asarray(part.set_in.get(family[-1], False))
+        rows = np.flatnonzero(ruled_out if part.weights is None else ruled_out * part.weights)
+        found += [(row, family) for row in rows[:1].tolist()]
+    if not found:
+        return None
+    row, family = min(found)
+    return family, Row(getattr(part, "first", 0) + row, part.codes[:, row].tolist())
 
 
 def counted(graph: FactorGraph, codes: Codes, weights: Floats) -> Floats:
@@ -156,5 +225,5 @@ def counted(graph: FactorGraph, codes: Codes, weights: Floats) -> Floats:
     return counts
 
 
-def _seed(rng: np.random.Generator) -> int:
+def fresh_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**62))

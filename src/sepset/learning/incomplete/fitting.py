@@ -83,7 +83,7 @@ def states_of(data: Observations) -> Mapping[str, tuple[str, ...]]:
 def fit_step(step: RowStep, settings: Settings, start: Floats | None = None) -> Fit:
     """Run EM, from `start` if there is one. Raise an error that names a row which no start allows."""
     starts = list(_starts(step, settings, start))
-    run = run_em(step, step.layout.tables, starts, step.data.total, settings.limits)
+    run = run_em(step.expect, step.layout.tables, starts, step.data.total, settings.limits, step.blocks.count == 1)
     if run.point.log_likelihood > -math.inf:
         return Fit(step, run, settings.limits)
     if step(step.layout.tables.uniform)[1] == -math.inf:

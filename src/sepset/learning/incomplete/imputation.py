@@ -11,7 +11,7 @@ from sepset.engine.exact import JunctionTree
 from sepset.engine.expectations import PlannedRows
 from sepset.engine.interface import checked_seed
 from sepset.errors import ImpossibleEvidenceError
-from sepset.learning.incomplete.expectation import impossible_row
+from sepset.learning.incomplete.expectation import Row, impossible_row
 from sepset.learning.incomplete.observations import Observations
 from sepset.model.kinds import checked_network
 from sepset.model.network import Network
@@ -58,7 +58,8 @@ def impute(
         filled = _likeliest_one_by_one(model, codes)
     for row in np.flatnonzero(filled.min(axis=0, initial=0) < 0)[:1].tolist():
         rows = Observations(model.variables, tuple(map(model.states, model.variables)), codes, place=table.place)
-        raise impossible_row(model, rows, row, "The model makes", "Correct the row, or fit the model with a prior.")
+        remedy = "Correct the row, or fit the model with a prior."
+        raise impossible_row(model, rows, Row(row, codes[:, row].tolist()), "The model makes", remedy)
     return frame_like(
         None if isinstance(data, Source) else data,
         {name: Labels(filled[at], model.states(name)) for at, name in enumerate(model.variables)},

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from sepset.runtime.arrays import Floats
+from sepset.runtime.executors import current_executor
 from sepset.runtime.progress import Advance, progress
 
 MAX_ITERATIONS = 2000
 TOLERANCE = 1e-9
 TRIAL_ITERATIONS, TRIAL_TOLERANCE = 100, 1e-6  # Each of several starts runs this far; only the best goes on.
 LEAP_GROWTH = 4.0
+FEWEST_SPREAD_STARTS = 3
 
 EStep = Callable[[Floats], tuple[Floats, float]]
 """From parameters to the data's expected statistics and its log likelihood, which may be minus infinity.
@@ -67,35 +70,68 @@ class Run(NamedTuple):
     starts: int = 1
 
 
-def run_em(expect: EStep, family: Family, starts: Iterable[Floats], cases: float, limits: Limits) -> Run:
+def run_em(
+    expect: EStep, family: Family, starts: Iterable[Floats], cases: float, limits: Limits, portable: bool = False
+) -> Run:
     """Climb from each start, and return the best run. Of runs that are as good, the earliest wins.
 
-    If the data is impossible at every start, the run's log likelihood is minus infinity.
+    If the data is impossible at every start, the run's log likelihood is minus infinity. If `expect` is `portable`,
+    it holds all its rows itself, and a cluster's workers take a start each.
     """
-    first, *others = starts
+    starts, executor = list(starts), current_executor()
     with progress("Fitting by EM") as advance:
-        best = _Climb(expect, family, first, advance)
-        if others:
-            trial = min(limits.max_iterations, TRIAL_ITERATIONS), max(limits.tolerance, TRIAL_TOLERANCE) * cases
-            best.accelerated(*trial)
-            for start in others:
-                other = _Climb(expect, family, start, advance)
-                other.accelerated(*trial)
-                best = other if other.point.objective > best.point.objective + 10 * trial[1] else best
-        if limits.tolerance:
-            converged = best.accelerated(limits.max_iterations, limits.tolerance * cases)
+        if len(starts) == 1:
+            climb = _Climb(expect, family, advance).begun(starts[0])
         else:
-            converged = best.plain(limits.max_iterations) <= TOLERANCE * cases
-    return Run(best.point, tuple(best.trace), best.iterations, converged, 1 + len(others))
+            trial = min(limits.max_iterations, TRIAL_ITERATIONS), max(limits.tolerance, TRIAL_TOLERANCE) * cases
+            if portable and executor.remote and len(starts) >= FEWEST_SPREAD_STARTS:
+                trials = executor.map(partial(_tried, expect, family, lambda done: None, *trial), starts)
+            else:
+                trials = map(partial(_tried, expect, family, advance, *trial), starts)
+            best = next(trials)
+            for other in trials:
+                best = other if other.point.objective > best.point.objective + 10 * trial[1] else best
+            climb = _Climb(expect, family, advance).resumed(best)
+        if limits.tolerance:
+            converged = climb.accelerated(limits.max_iterations, limits.tolerance * cases)
+        else:
+            converged = climb.plain(limits.max_iterations) <= TOLERANCE * cases
+    return Run(climb.point, tuple(climb.trace), climb.iterations, converged, len(starts))
+
+
+class _Pause(NamedTuple):
+    """All that a climb needs to go on."""
+
+    point: Point
+    trace: list[float]
+    iterations: int
+    longest_leap: float
+    gains: list[float]
+
+
+def _tried(expect: EStep, family: Family, advance: Advance, iterations: int, gain: float, start: Floats) -> _Pause:
+    climb = _Climb(expect, family, advance).begun(start)
+    climb.accelerated(iterations, gain)
+    return climb.paused()
 
 
 class _Climb:
-    def __init__(self, expect: EStep, family: Family, start: Floats, advance: Advance) -> None:
+    def __init__(self, expect: EStep, family: Family, advance: Advance) -> None:
         self._expect, self._family, self._advance = expect, family, advance
         self.iterations, self._longest_leap = -1, LEAP_GROWTH
         self._gains = [math.inf, math.inf]  # Of the last two rounds.
+
+    def begun(self, start: Floats) -> "_Climb":
         self.point = self._at(start)
         self.trace = [self.point.objective]
+        return self
+
+    def paused(self) -> _Pause:
+        return _Pause(self.point, self.trace, self.iterations, self._longest_leap, self._gains)
+
+    def resumed(self, pause: _Pause) -> "_Climb":
+        self.point, self.trace, self.iterations, self._longest_leap, self._gains = pause
+        return self
 
     def plain(self, iterations: int) -> float:
         """Take exactly so many steps, and return the gain of the last."""

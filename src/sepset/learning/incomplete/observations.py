@@ -1,24 +1,18 @@
-"""Coded rows that may have holes, with equal rows merged."""
+"""Coded rows that may have holes."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sepset.model.distribution import States
-from sepset.runtime.arrays import Codes, Flags, Floats, Ints
+from sepset.runtime.arrays import Codes, Flags, Floats
 
-
-class Regime(NamedTuple):
-    """The distinct rows in which just the variables `set_ones` were set by an experiment."""
-
-    set_ones: tuple[int, ...]
-    codes: Codes
-    weights: Floats
-    origins: Ints
-    """For each row, the first one of the table that equals it."""
+if TYPE_CHECKING:
+    from sepset.learning.incomplete.blocks import Blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,31 +27,29 @@ class Observations:
     """For each variable that some experiment set, the rows in which one did."""
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
 
+    in_memory = True
+
+    @property
+    def count(self) -> int:
+        """The number of rows."""
+        return int(self.codes.shape[1])
+
     @cached_property
-    def regimes(self) -> tuple[Regime, ...]:
+    def blocks(self) -> "Blocks":
         """The rows that have weight, merged and sorted, so that their order in the table decides nothing."""
-        weights = np.ones(self.codes.shape[1]) if self.weights is None else self.weights
-        order, firsts = sorted_runs([*self.set_in.values(), *self.codes], weights)
-        totals, origins = np.add.reduceat(weights[order], firsts), np.minimum.reduceat(order, firsts)
-        totals, origins = totals[totals > 0], origins[totals > 0]
-        settings = np.array([rows[origins] for rows in self.set_in.values()], bool).reshape(-1, len(origins))
-        bounds = np.flatnonzero((settings[:, 1:] != settings[:, :-1]).any(axis=0)) + 1
-        return tuple(
-            Regime(
-                tuple(one for one, rows in self.set_in.items() if rows[some[0]]), self.codes.take(some, 1), part, some
-            )
-            for some, part in zip(np.split(origins, bounds), np.split(totals, bounds), strict=True)
-        )
+        from sepset.learning.incomplete.blocks import blocks_of
+
+        return blocks_of(self)
 
     @cached_property
     def total(self) -> float:
         """The number of cases."""
-        return float(sum(regime.weights.sum() for regime in self.regimes))
+        return float(self.count) if self.weights is None else math.fsum(self.weights.tolist())
 
     @cached_property
     def hidden(self) -> tuple[int, ...]:
         """The variables that no row shows."""
-        seen = np.max([regime.codes.max(axis=1) for regime in self.regimes], axis=0)
+        seen = self.codes.max(axis=1, where=True if self.weights is None else self.weights > 0, initial=-1)
         return tuple(np.flatnonzero(seen < 0).tolist())
 
     def with_hidden(self, name: str, states: States) -> "Observations":
@@ -67,21 +59,3 @@ class Observations:
             return replace(self, states=(*self.states[:place], states, *self.states[place + 1 :]))
         codes = np.vstack([self.codes, np.full((1, self.codes.shape[1]), -1, np.int16)])
         return replace(self, names=(*self.names, name), states=(*self.states, states), codes=codes)
-
-
-def sorted_runs(columns: Sequence[Codes | Flags], weights: Floats | None = None) -> tuple[Ints, Ints]:
-    """Return an order that sorts the rows, first column slowest, and where in it each run of equal rows begins."""
-    keys: list[Ints] = []
-    span = 2**63
-    for column in columns:
-        radix = int(column.max()) + 2
-        if span * radix >= 2**63:
-            keys.append(np.zeros(len(column), np.int64))
-            span = 1
-        keys[-1] *= radix
-        keys[-1] += column
-        span *= radix
-    ties = [] if weights is None or (weights == np.rint(weights)).all() else [weights]  # Fractions sum by order.
-    order = np.lexsort([*ties, *keys[::-1]])
-    differs = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
-    return order, np.concatenate([[0], np.flatnonzero(differs) + 1])

@@ -14,7 +14,8 @@ import numpy as np
 
 from sepset.errors import TooLargeError
 from sepset.graph.walks import reached
-from sepset.learning.cases import Cases, counts_by_regime
+from sepset.learning.cases import Cases
+from sepset.learning.incomplete.completions import drawn_rows
 from sepset.learning.incomplete.fitting import Fit, Settings, fit_step, step_for
 from sepset.learning.incomplete.loop import Limits
 from sepset.learning.incomplete.marginals import prior_of, score_of
@@ -90,7 +91,7 @@ class StructuralEM:
         self._cases, self._score, self._structure_prior = cases, score, structure_prior
         self._prior = prior_of(score) or DEFAULT_PRIOR  # A draw must not rule out what was merely never seen.
         self._rng, self._settings = np.random.default_rng(seed), Settings(QUICK, None, seed)
-        total, rows = cases.rows.total, cases.rows.codes.shape[1]
+        total, rows = cases.rows.total, cases.rows.count
         self._copies = min(max(ENOUGH_ROWS // total, 1), MOST_COPIES if copies else 1, max(rows, MOST_EXPANDED) / total)
         self._most_work = max(MOST_WORK, MOST_ROW_WORK * rows)
 
@@ -153,15 +154,8 @@ class StructuralEM:
         """
         score = self._score if caution == 1 or isinstance(self._score, Penalised) else Penalised()
         rows, penalised = self._cases.rows, isinstance(score, Penalised)
-        repeats = [np.ceil(regime.weights * self._copies).astype(np.int64) for regime in rows.regimes]
         scale = self._copies if penalised else 1  # A likelihood scales, so its rows can keep weight 1 and bitsets.
-        weights = [
-            np.repeat(one.weights * scale / times, times) for one, times in zip(rows.regimes, repeats, strict=True)
-        ]
-        codes = np.hstack(list(fit.step.completions(fit.parameters, repeats, self._rng)))
-        regime_of = np.repeat(np.arange(len(weights), dtype=np.int16), list(map(len, weights)))
-        setting = {one: [at for at, regime in enumerate(rows.regimes) if one in regime.set_ones] for one in rows.set_in}
-        counts, observed = counts_by_regime(rows.names, rows.states, codes, np.concatenate(weights), regime_of, setting)
+        counts, observed = drawn_rows(fit.step, fit.parameters, self._copies, scale, self._rng)
         cases = replace(self._cases, counts=counts, observed=observed, complete=True)
         if not isinstance(score, Penalised):
             return cases, scorer_for(cases, score)
