@@ -18,6 +18,8 @@ WIDEST = 128  # Give up at a clique of this many variables: it has over 1e38 cel
 # The columns of the table of variables. A neighbour's weight is its number of states, or 1 for plain fill.
 WEIGHT, BITS, DEGREE, NEAR_WEIGHT, NEAR_BITS, FILL, FIRST_LINK, STATUS = range(8)
 WAITING, READY, STALE, GONE = range(4)
+# What the tally counts.
+LINKS, STALES, EFFORT, TERMS, ADMITTED, TURNS = range(6)
 
 
 class Elimination(NamedTuple):
@@ -40,7 +42,19 @@ class _Graph(NamedTuple):
     links: Ints  # [link, (neighbour, next link)]; links to variables that are gone are dropped when met.
     edges: Ints  # A hash set.
     stale: Ints  # Variables whose score has changed.
-    tally: Ints  # Links used, stale variables, effort.
+    neighbours: Ints  # Those of each variable that is gone, when its turn came.
+    tally: Ints
+
+
+class _Search(NamedTuple):
+    waiting: Ints
+    stages: Ints
+    seats: Ints  # Each variable's place in `waiting`.
+    scores: Floats
+    winners: Ints
+    order: Ints
+    start: Ints
+    cells: Floats  # Those of the cliques, and of the messages.
 
 
 def eliminate(problem: Problem, stages: Ints, heuristic: int, seed: int = 0, ceiling: float = math.inf) -> Elimination:
@@ -50,19 +64,15 @@ def eliminate(problem: Problem, stages: Ints, heuristic: int, seed: int = 0, cei
     """
     waiting = problem.free if not len(stages) else problem.free[np.argsort(stages[problem.free], kind="stable")]
     room = 4 * len(problem.term_variables) + 16
-    while True:
-        search = _eliminate.sized(30 * room)
-        result = search(problem, waiting, stages, heuristic, seed, ceiling, 1 << room.bit_length())
-        if result.cells >= 0:
-            return result
-        room *= 4
+    search = _eliminate.sized(30 * room)
+    return search(problem, waiting, stages, heuristic, seed, float(ceiling), 1 << room.bit_length())
 
 
 @kernel
 def _eliminate(
     problem: Problem, waiting: Ints, stages: Ints, heuristic: int, seed: int, ceiling: float, room: int
 ) -> Elimination:
-    """`room`, a power of two, bounds twice the number of edges. If that is too few, `cells` comes back as -1."""
+    """`room`, a power of two, is a first guess at twice the number of edges."""
     n_free, counts = len(waiting), problem.counts
     variables = np.zeros((len(counts), 8), np.int64)
     graph = _Graph(
@@ -70,7 +80,8 @@ def _eliminate(
         np.empty((room + 1, 2), np.int64),
         np.zeros(room, np.int64),
         np.empty(n_free, np.int64),
-        np.zeros(3, np.int64),
+        np.empty(room, np.int64),
+        np.zeros(6, np.int64),
     )
     seats = np.empty(len(counts), np.int64)
     for seat in range(n_free):
@@ -78,32 +89,59 @@ def _eliminate(
         seats[variable] = seat
         variables[variable, WEIGHT] = counts[variable] if heuristic == WEIGHTED_FILL else 1
         variables[variable, BITS] = int(1024 * math.log2(counts[variable]))
-    fits = True
-    for term in range(len(problem.term_factor)):
-        fits = fits and _connect(graph, problem.term_variables, problem.term_start[term], problem.term_start[term + 1])
 
     # A tournament: node `i` holds the better seat of nodes `2i` and `2i + 1`. Seat `n_free` stays empty.
     scores, winners = np.empty(n_free + 1), np.empty(2 * n_free + 2, np.int64)
     scores.fill(np.inf)
     winners.fill(n_free)
-    order, start, neighbours = np.empty(n_free, np.int64), np.zeros(n_free + 1, np.int64), np.empty(room, np.int64)
-    cells = message_cells = 0.0
-    admitted = turn = 0
-    while fits and turn < n_free and cells <= ceiling:
-        while admitted < n_free and (
+    order, start, cells = np.empty(n_free, np.int64), np.zeros(n_free + 1, np.int64), np.zeros(2)
+    search = _Search(waiting, stages, seats, scores, winners, order, start, cells)
+    while not (_join_terms(graph, problem) and _take_turns(graph, search, counts, heuristic, seed, ceiling)):
+        graph = _doubled(graph)
+    turns, effort = int(graph.tally[TURNS]), int(graph.tally[EFFORT])
+    return Elimination(
+        order[:turns], start, graph.neighbours, float(cells[0]), float(cells[1]), effort, turns == n_free
+    )
+
+
+@subroutine(allocates=False)
+def _join_terms(graph: _Graph, problem: Problem) -> bool:
+    """Join the variables of each term. Returns False when out of room, and goes on from there when called again."""
+    for term in range(graph.tally[TERMS], len(problem.term_factor)):
+        first, stop = problem.term_start[term], problem.term_start[term + 1]
+        if graph.tally[LINKS] + (stop - first) ** 2 > len(graph.edges):
+            return False
+        _connect(graph, problem.term_variables, first, stop)
+        graph.tally[TERMS] += 1
+    return True
+
+
+@subroutine(allocates=False)
+def _take_turns(graph: _Graph, search: _Search, counts: Ints, heuristic: int, seed: int, ceiling: float) -> bool:
+    """Eliminate the best variable again and again. Room is as for `_join_terms`."""
+    waiting, stages, seats, scores, winners, order, start, cells = search
+    variables, tally, admitted = graph.variables, graph.tally, graph.tally[ADMITTED]
+    for turn in range(tally[TURNS], len(waiting)):
+        if cells[0] > ceiling:
+            break
+        while admitted < len(waiting) and (
             admitted == turn or not len(stages) or stages[waiting[admitted]] == stages[waiting[admitted - 1]]
         ):
             variables[waiting[admitted], STATUS] = READY
             _mark_stale(graph, waiting[admitted])
-            admitted += 1
-        for index in range(graph.tally[1]):
+            tally[ADMITTED] = admitted = admitted + 1
+        for index in range(tally[STALES]):
             variable = graph.stale[index]
             variables[variable, STATUS] = READY
             _rescore(scores, winners, seats[variable], _score(variables, variable, heuristic, seed))
-        graph.tally[2] += 4 * graph.tally[1]
-        graph.tally[1] = 0
+        tally[EFFORT] += 4 * tally[STALES]
+        tally[STALES] = 0
 
         variable = waiting[winners[1]]
+        if variables[variable, FILL] and tally[LINKS] + min(variables[variable, DEGREE], WIDEST) ** 2 > len(
+            graph.edges
+        ):
+            return False
         _rescore(scores, winners, winners[1], np.inf)
         variables[variable, STATUS] = WAITING
         first = stop = start[turn]
@@ -111,22 +149,35 @@ def _eliminate(
         while link:
             other, link = graph.links[link, 0], graph.links[link, 1]
             if variables[other, STATUS] != GONE:
-                neighbours[stop] = other
+                graph.neighbours[stop] = other
                 stop += 1
                 size = min(size * counts[other], 1e300)
-        cells += size * counts[variable]
-        message_cells += size
+        cells[0] += size * counts[variable]
+        cells[1] += size
         if stop - first >= WIDEST:
             break
         if variables[variable, FILL]:
-            fits = _connect(graph, neighbours, first, stop)
-        _remove(graph, variable, neighbours, first, stop)
-        order[turn] = variable
-        turn += 1
-        start[turn] = stop
-    return Elimination(
-        order[:turn], start, neighbours, cells if fits else -1.0, message_cells, graph.tally[2], turn == n_free
-    )
+            _connect(graph, graph.neighbours, first, stop)
+        _remove(graph, variable, graph.neighbours, first, stop)
+        order[turn], start[turn + 1] = variable, stop
+        tally[TURNS] += 1
+    return True
+
+
+@subroutine
+def _doubled(graph: _Graph) -> _Graph:
+    """Return the graph with room for twice as many edges. Those of variables that are gone are not hashed again."""
+    room = 2 * len(graph.edges)
+    links, edges, neighbours = np.empty((room + 1, 2), np.int64), np.zeros(room, np.int64), np.empty(room, np.int64)
+    for link in range(1, graph.tally[LINKS] + 1):
+        links[link, 0], links[link, 1] = graph.links[link, 0], graph.links[link, 1]
+        neighbours[link - 1] = graph.neighbours[link - 1]
+    for link in range(1, graph.tally[LINKS], 2):  # An edge's two links are made together.
+        a, b = links[link, 0], links[link + 1, 0]
+        if graph.variables[a, STATUS] != GONE and graph.variables[b, STATUS] != GONE:
+            slot, key = _edge_slot(edges, a, b)
+            edges[slot] = key
+    return _Graph(graph.variables, links, edges, graph.stale, neighbours, graph.tally)
 
 
 @subroutine(allocates=False)
@@ -160,8 +211,8 @@ def _rescore(scores: Floats, winners: Ints, seat: int, score: float) -> None:
 def _mark_stale(graph: _Graph, variable: int) -> None:
     if graph.variables[variable, STATUS] == READY:
         graph.variables[variable, STATUS] = STALE
-        graph.stale[graph.tally[1]] = variable
-        graph.tally[1] += 1
+        graph.stale[graph.tally[STALES]] = variable
+        graph.tally[STALES] += 1
 
 
 @subroutine(allocates=False)
@@ -176,18 +227,16 @@ def _edge_slot(edges: Ints, a: int, b: int) -> tuple[int, int]:
 
 
 @subroutine(allocates=False)
-def _connect(graph: _Graph, members: Ints, first: int, stop: int) -> bool:
-    """Join every pair of `members[first:stop]`. Returns False when out of room."""
+def _connect(graph: _Graph, members: Ints, first: int, stop: int) -> None:
+    """Join every pair of `members[first:stop]`, for which there must be room."""
     variables, links, edges = graph.variables, graph.links, graph.edges
     for later in range(first + 1, stop):
         for earlier in range(first, later):
             a, b = members[earlier], members[later]
             slot, key = _edge_slot(edges, a, b)
-            graph.tally[2] += 1
+            graph.tally[EFFORT] += 1
             if edges[slot]:
                 continue
-            if graph.tally[0] + 2 > len(edges):
-                return False
             if variables[a, DEGREE] > variables[b, DEGREE]:
                 a, b = b, a
             shared, previous, link = 0, 0, variables[a, FIRST_LINK]
@@ -205,16 +254,15 @@ def _connect(graph: _Graph, members: Ints, first: int, stop: int) -> bool:
                     variables[a, FIRST_LINK] = following
                 link = following
             edges[slot] = key
-            graph.tally[2] += variables[a, DEGREE] + 2
+            graph.tally[EFFORT] += variables[a, DEGREE] + 2
             for this, that in ((a, b), (b, a)):
                 variables[this, FILL] += variables[that, WEIGHT] * (variables[this, NEAR_WEIGHT] - shared)
                 variables[this, DEGREE] += 1
                 variables[this, NEAR_WEIGHT] += variables[that, WEIGHT]
                 variables[this, NEAR_BITS] += variables[that, BITS]
-                graph.tally[0] += 1
-                links[graph.tally[0], 0], links[graph.tally[0], 1] = that, variables[this, FIRST_LINK]
-                variables[this, FIRST_LINK] = graph.tally[0]
-    return True
+                graph.tally[LINKS] += 1
+                links[graph.tally[LINKS], 0], links[graph.tally[LINKS], 1] = that, variables[this, FIRST_LINK]
+                variables[this, FIRST_LINK] = graph.tally[LINKS]
 
 
 @subroutine(allocates=False)

@@ -1,12 +1,9 @@
 """Loading and saving: which format a file is in, and the module that handles it."""
 
-import gc
 import importlib
 import os
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -15,6 +12,7 @@ from sepset.formats.dynamic import is_dynamic
 from sepset.formats.limits import MOST_BYTES
 from sepset.formats.source import Source, most_unpacked
 from sepset.model.base import Model
+from sepset.runtime.collector import collector_paused
 from sepset.runtime.files import FilePath, replacing
 
 # A format's package has a module `read` and, unless it is read-only, a module `write`. Each loads on first use.
@@ -64,7 +62,7 @@ def load(path: FilePath, *, evidence: FilePath | None = None) -> Model:
     if evidence is not None and package != "uai":
         raise source.error("Only a UAI model takes an evidence file.")
     options = {} if evidence is None else {"evidence": evidence}
-    with _collector_paused():
+    with collector_paused():
         model: Model = _module(package, "read").read(source, **options)
     return model
 
@@ -100,18 +98,6 @@ def save(model: Model, path: FilePath, *, rename: bool = False) -> None:
 def check_output(path: FilePath) -> None:
     """Raise the FormatError that `save` would for this extension, so that long work need not be done first."""
     _package_to_write(path)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A reader makes many objects and next to no garbage; looking for some would take up to half its time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 def _module(package: str, name: str) -> ModuleType:

@@ -17,6 +17,7 @@ from sepset.model.distribution import States, needs_discrete
 from sepset.model.findings import Belief, Findings, Likelihood, Not
 from sepset.model.immutable import FrozenMap, Immutable
 from sepset.model.posteriors import Place
+from sepset.runtime.collector import collector_paused
 
 if TYPE_CHECKING:
     import polars as pl
@@ -132,11 +133,13 @@ class Model(Immutable, ABC):
         """Return the model for the engines. Its variables come first, in order; any others are internal."""
 
     @cached_property
+    @collector_paused()
     def _graph(self) -> FactorGraph:
         self.require_discrete()
         return self._factor_graph()
 
     @cached_property
+    @collector_paused()
     def _places(self) -> dict[str, Place]:
         firsts = self._graph.structure.first_state.tolist()
         return {
@@ -150,7 +153,7 @@ class Model(Immutable, ABC):
     @cached_property
     def _state_ids(self) -> tuple[dict[str, int], ...]:
         lookups = {states: {state: code for code, state in enumerate(states)} for states in set(self._states)}
-        return tuple(lookups[states] for states in self._states)
+        return tuple(map(lookups.__getitem__, self._states))
 
     def _checked_cuts(self, variable: str, cuts: Iterable[float]) -> tuple[float, ...]:
         points, needed = tuple(map(_as_number, cuts)), len(self.states(variable)) - 1

@@ -55,7 +55,7 @@ class Deterministic(Distribution):
             labels = itertools.product(*self.parent_states)
             outcomes = {label: self.states[state] for label, state in zip(labels, outcomes, strict=True)}
         bound = self._with(parent_states=parent_states)
-        bound._check_size()
+        bound._checked_rows()
         if callable(outcomes):
             outcomes = list(itertools.starmap(outcomes, itertools.product(*parent_states)))
         elif isinstance(outcomes, dict):

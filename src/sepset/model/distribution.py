@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 ROUNDING = 2e-3
 """A row that misses 1 by no more than this is rescaled; one that misses by more is an error."""
+FEW_CELLS = 40  # Python checks a table this small sooner than NumPy can start to.
 MOST_STATES = 32_767
 MOST_TABLE_CELLS = 2**28
 DISCRETISE = "Discretise the model first, with sepset.discretise."
@@ -134,14 +135,17 @@ class Distribution(Immutable, ABC):
             raise ModelError(f"Put this {type(self).__name__} in a Network first, then ask the network.")
         return self.parent_states
 
-    def _check_size(self, width: int = 0) -> None:
-        cells = self.configurations * (width or len(self.states))
+    def _checked_rows(self, width: int = 0) -> int:
+        """Return the number of configurations, unless a table of them would be too large."""
+        rows = self.configurations
+        cells = rows * (width or len(self.states))
         if cells > MOST_TABLE_CELLS:
             raise TooLargeError(
                 f"The full table over the parents {listing(self.parents)} would have {amount(cells)} cells; "
                 f"the limit is {amount(MOST_TABLE_CELLS)}. NoisyOr, NoisyMax and Gate need no full table.",
                 cells,
             )
+        return rows
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution) or type(other) is not type(self):
@@ -182,7 +186,7 @@ class Chained(Distribution):
 
     @property
     def rows(self) -> Floats:
-        self._check_size()
+        self._checked_rows()
         rows = np.ones((1, 1))
         for link in self.links():
             rows = np.tensordot(rows, link, 1).reshape(-1, link.shape[-1])
@@ -224,6 +228,8 @@ def listed(arguments: tuple[Any, ...]) -> tuple[str, ...]:
 
 def distinct_names(given: Any, kind: str) -> tuple[str, ...]:
     """Return one name or an ordered list of them as a tuple, if all are text and none is repeated."""
+    if type(given) in (tuple, list) and len({name for name in given if type(name) is str}) == len(given):
+        return tuple(given)
     if not isinstance(given, Iterable) or (isinstance(given, set | frozenset) and len(given) > 1):
         raise ModelError(f"Each {kind} has its place, so give a list of names, not {given!r}.")
     names = (given,) if isinstance(given, str) else tuple(given)
@@ -238,7 +244,7 @@ def distinct_names(given: Any, kind: str) -> tuple[str, ...]:
 
 def checked_states(states: Iterable[str]) -> States:
     """Return a variable's states as a tuple, or say what is wrong with them."""
-    if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
+    if isinstance(states, (str, set, frozenset)) or not isinstance(states, (tuple, list, Iterable)):
         raise ModelError(f"States must be a list of names, such as ['yes', 'no'], not {states!r}.")
     names = distinct_names(tuple(states), "state")
     if not 0 < len(names) <= MOST_STATES:
@@ -297,6 +303,8 @@ def normalised(rows: Floats, variable: str, describe_row: Callable[[int], str]) 
 
     Rows that are already as close to 1 as float64 allows are kept, so saving and loading changes no bit.
     """
+    if rows.size <= FEW_CELLS and _plainly_sum_to_one(rows.tolist()):
+        return rows
     with np.errstate(all="ignore"):
         totals = rows.sum(axis=1)
     misses = np.abs(totals - 1)
@@ -311,3 +319,11 @@ def normalised(rows: Floats, variable: str, describe_row: Callable[[int], str]) 
         value = rows[row, np.argmin(valid[row])]
         problem = f"holds {'the negative number ' if value < 0 else ''}{value:g}; probabilities run from 0 to 1"
     raise ModelError(f"In the table of {variable!r}, the {describe_row(row)} {problem}.", variable, row)
+
+
+def _plainly_sum_to_one(rows: list[list[float]]) -> bool:
+    """Say whether short rows are distributions, by a margin that the order of adding cannot undo."""
+    for row in rows:  # noqa: SIM110 - a generator would take twice as long.
+        if not (abs(sum(row) - 1) <= 1e-15 and min(row) >= 0):
+            return False
+    return True

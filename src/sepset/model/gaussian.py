@@ -43,12 +43,12 @@ class Gaussian(Distribution):
         slopes: Mapping[str, ByRow] | None = None,
         parents: Iterable[str] = (),
     ) -> None:
-        if not isinstance(slopes, Mapping | None):
+        if slopes is not None and not isinstance(slopes, (dict, Mapping)):
             raise ModelError(
                 f"slopes maps each continuous parent to its slope, as in {{'X': 0.5}}; {slopes!r} does not."
             )
         listed = (parents,) if isinstance(parents, str) else tuple(parents)
-        super().__init__(None, (*listed, *(parent for parent in slopes or () if parent not in listed)))
+        super().__init__(None, (*listed, *[parent for parent in slopes or () if parent not in listed]))
         own = {parent: _copied(slope) for parent, slope in (slopes or {}).items()}
         self._set(_given=(_copied(intercept), _copied(variance), own))
 
@@ -64,10 +64,14 @@ class Gaussian(Distribution):
                 problem = f"is continuous, so it needs a slope, as in slopes={{{parent!r}: 0.5}}"
                 raise ModelError(f"The parent {parent!r} of {variable!r} {problem}.", variable)
         bound = self._with(parent_states=parent_states, _given=None)
-        bound._check_size(2 + len(slopes))
+        rows = bound._checked_rows(2 + len(slopes))
+        plain = [intercept, variance, *[slopes[parent] for parent in self.parents if parent in slopes]]
+        if rows == 1 and set(map(type, plain)) == {float} and math.isfinite(sum(plain)) and variance >= 0:
+            bound._set(_regressions=np.array([plain]))
+            return bound
         parts = {"intercept": intercept, "variance": variance}
         parts |= {f"slope on {parent!r}": slopes[parent] for parent in bound.continuous_parents}
-        numbers = np.empty((bound.configurations, len(parts)))
+        numbers = np.empty((rows, len(parts)))
         for column, (part, values) in enumerate(parts.items()):
             numbers[:, column] = bound._by_row(values, part, variable)
         if not (np.isfinite(numbers).all() and numbers[:, 1].min() >= 0):
@@ -169,6 +173,8 @@ class Gaussian(Distribution):
 
 def _copied(values: Any) -> Any:
     """Return a private copy. What is not numbers is kept as text, for `bind` to refuse by the variable's name."""
+    if type(values) is float:
+        return values
     if isinstance(values, Mapping):
         return dict(values)
     try:

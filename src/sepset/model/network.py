@@ -15,6 +15,7 @@ from sepset.model.distribution import Chained, Distribution, distinct_names, lis
 from sepset.model.field import Factor, MarkovField
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
+from sepset.runtime.collector import collector_paused
 
 MOST_AXES = 64  # NumPy's limit.
 
@@ -41,6 +42,7 @@ class Network(Model):
     """How a learned network was made; None for any other."""
     _distributions: tuple[Distribution, ...]
 
+    @collector_paused()
     def __init__(
         self,
         distributions: Mapping[str, Distribution],
@@ -52,14 +54,11 @@ class Network(Model):
         _check_families(distributions)
         states = {variable: local.states for variable, local in distributions.items()}
         super().__init__(states, annotations, cuts)
-        arcs = [(parent, child) for child, local in distributions.items() for parent in local.parents]
-        self._set(dag=DAG(arcs, self.variables), report=report)
-        self._set(
-            _distributions=tuple(
-                local.bind(variable, tuple(states[parent] for parent in local.parents))
-                for variable, local in distributions.items()
-            )
-        )
+        number, states_of = self._ids.__getitem__, states.__getitem__
+        parent_ids = [tuple(map(number, local.parents)) for local in distributions.values()]
+        self._set(dag=DAG.from_parent_ids(self.variables, parent_ids), report=report)
+        bound = [local.bind(name, tuple(map(states_of, local.parents))) for name, local in distributions.items()]
+        self._set(_distributions=tuple(bound))
 
     def parents(self, variable: str) -> tuple[str, ...]:
         """Return the parents of `variable`, in declared order."""
@@ -166,6 +165,9 @@ class Network(Model):
         scopes = [(*parents, child) for child, parents in enumerate(self.dag.parent_ids)]
         tables: list[Floats] = [np.empty(0)] * len(sizes)
         for child, local in enumerate(self._distributions):
+            if type(local) is Table:
+                tables[child] = local._values
+                continue
             if not isinstance(local, Chained) or not local.is_wide:
                 tables[child] = local.rows
                 continue

@@ -51,7 +51,7 @@ class Softmax(Distribution):
                 problem = "discrete, so it takes no slopes" if states else "continuous, so it needs slopes"
                 raise ModelError(f"The parent {parent!r} of {variable!r} is {problem}.", variable)
         bound = self._with(parent_states=parent_states, _given=None)
-        bound._check_size(len(self.states) * (1 + len(slopes)))
+        bound._checked_rows(len(self.states) * (1 + len(slopes)))
         parts = {"intercepts": intercepts} | {f"slopes on {name!r}": slopes[name] for name in bound.continuous_parents}
         bound._set(_scores=np.array([bound._rows(values, part, variable).T for part, values in parts.items()]))
         return bound

@@ -42,16 +42,14 @@ class Table(Distribution):
         if self.parent_states is not None:  # A parent's states have changed: rows follow their labels.
             values = dict(zip(itertools.product(*self.parent_states), values, strict=True))
         bound = self._with(parent_states=parent_states)
-        bound._check_size()
+        row_shape = (bound._checked_rows(), len(self.states))
         if isinstance(values, dict):
             labelled = values if self.parents or () in values else {(): values}
             values = in_row_order(labelled, variable, bound)
         if isinstance(values, list):
             values = [self._in_state_order(variable, row) for row in values]
             values = as_numbers(values, f"The table of {variable!r}", variable)
-        full_shape = (*map(len, parent_states), len(self.states))
-        row_shape = (bound.configurations, len(self.states))
-        if values.shape not in (full_shape, row_shape):
+        if values.shape != row_shape and values.shape != (full_shape := (*map(len, parent_states), len(self.states))):
             axes = listing([*self.parents, variable])
             raise ModelError(
                 f"The table of {variable!r} has shape {values.shape}. It needs shape {full_shape}, "
