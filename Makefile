@@ -2,10 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo serve test lint docs dist check-install bench
 
 demo: .venv/.base
 	$(BIN)/sepset query asia tub lung bronc --given asia=yes --given xray=yes --given dysp=yes
+
+serve: .venv/.base
+	$(BIN)/sepset serve
 
 test: .venv/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
@@ -16,6 +19,16 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Open build/manual/index.html afterwards.
+docs: .venv/.docs
+	$(BIN)/mkdocs build
+
+dist: .venv/.test
+	$(BIN)/python -m build
+
+check-install: .venv/.test
+	$(BIN)/pytest -q .ci/test_install.py
+
 # Needs R with bnlearn on the PATH, and Python 3.12 for compiled-knowledge. SUITES picks some suites.
 bench: .venv/.peers
 	$(BIN)/python -m benchmarks $(SUITES)
@@ -24,10 +37,10 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --prefer-binary --editable .
 	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/.%: .venv/.base
-	$(BIN)/pip install --quiet --editable ".[test,$*]"
+	$(BIN)/pip install --quiet --prefer-binary --editable ".[test,$*]"
 	touch $@

@@ -1,0 +1,68 @@
+"""MkDocs hooks: fill in the reference from the code, and bring in the files that pages link to outside docs/."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from griffe import Extension
+from mkdocs.structure.files import File
+from pygments.formatters import HtmlFormatter
+
+ROOT = Path(__file__).resolve().parents[2]
+LANGUAGES = {".py": "python"}
+STYLE = """
+.wy-nav-content { max-width: 60rem }
+.rst-content table.docutils td, .rst-content table.docutils code { white-space: normal }
+.rst-content .highlight pre code { border: 0; background: none }
+"""
+
+
+class BareExamples(Extension):
+    """Give a heading to the examples of a short docstring, so that they show as code."""
+
+    def on_instance(self, *, obj, **_):
+        if obj.docstring and "Examples\n---" not in obj.docstring.value:
+            obj.docstring.value = obj.docstring.value.replace("\n>>> ", "\nExamples\n--------\n>>> ", 1)
+
+
+def on_files(files, config):
+    """Add the styles, the changelog, and a page with the source of each example program or folder of them."""
+    files.append(File.generated(config, "manual.css", content=HtmlFormatter().get_style_defs(".highlight") + STYLE))
+    files.append(File.generated(config, "changelog.md", content=(ROOT / "CHANGELOG.md").read_text(encoding="utf-8")))
+    for path in sorted((ROOT / "examples").iterdir()):
+        sources = [path] if path.is_file() else sorted(path.glob("*.*"))
+        if sources and path.name != "__pycache__":
+            text = "\n\n".join([f"# examples/{path.name}", *map(_listing, sources)])
+            files.append(File.generated(config, f"examples/{path.stem}.md", content=text))
+    return files
+
+
+def on_page_markdown(markdown, **_):
+    markdown = re.sub(r"\]\(\.\./examples/(\w+)(?:\.py)?\)", r"](examples/\1.md)", markdown)
+    markdown = markdown.replace("](../CHANGELOG.md", "](changelog.md").replace("](docs/", "](")
+    markdown = re.sub(r"<!-- names: ([\w.]+) -->", lambda marker: _names(marker[1]), markdown)
+    return markdown.replace("<!-- commands -->", _commands()) if "<!-- commands -->" in markdown else markdown
+
+
+def _listing(path):
+    return f'````{LANGUAGES.get(path.suffix, "text")} title="{path.name}"\n{path.read_text(encoding="utf-8")}````'
+
+
+def _names(package):
+    """Return a mkdocstrings block for each public name. One that is also at the top level is listed only there."""
+    module, top = import_module(package), import_module("sepset")
+    members = {name: getattr(module, name) for name in sorted(module.__all__, key=str.casefold)}
+    return "\n\n".join(
+        f"::: {member.__module__}.{member.__name__}"
+        for name, member in members.items()
+        if not isinstance(member, ModuleType)
+        and getattr(member, "__module__", "").startswith("sepset")
+        and (module is top or getattr(top, name, None) is not member)
+    )
+
+
+def _commands():
+    from sepset.cli.app import commands
+
+    return commands().generate_docs("markdown", heading_level=1).split("\n", 1)[1]

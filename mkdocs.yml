@@ -1,0 +1,102 @@
+site_name: sepset
+site_description: Bayesian networks in Python, on the command line and in the browser
+site_dir: build/manual
+use_directory_urls: false  # So that the pages open from a folder, with no server.
+strict: true
+validation: {omitted_files: warn, absolute_links: warn, unrecognized_links: warn, anchors: warn}
+exclude_docs: "*.py"
+not_in_nav: examples/*
+hooks: [docs/reference/hooks.py]
+
+theme: {name: readthedocs, highlightjs: false, navigation_depth: 2}
+extra_css: [manual.css]
+
+markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences, toc: {permalink: true}]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            extensions: [docs/reference/hooks.py:BareExamples]
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: {warn_missing_types: false, warn_unknown_params: false}
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            merge_init_into_class: true
+            separate_signature: true
+            show_signature_annotations: true
+            inherited_members: true
+            members_order: source
+            # Methods that only sepset's own layers call are not part of the public interface.
+            filters:
+              - "!^_"
+              - "!^(bind|draw|weigh|links|named|number|pattern|spelled|of|objection|constraints|standardised)$"
+              - "!^(as_gaussian|describe_row|is_wide|log_density|log_factors|pseudo_counts|require_discrete)$"
+              - "!^(row_numbers|rows_between|takes_numbers|values_that_set|with_parent|with_parent_names)$"
+              - "!(^id_|_ids$)"
+
+nav:
+  - index.md
+  - Start:
+      - install.md
+      - tutorial.md
+      - moving.md
+  - Models:
+      - models.md
+      - graphs.md
+      - checking-probabilities.md
+      - continuous.md
+      - equations.md
+  - Inference:
+      - questions.md
+      - methods.md
+  - Learning:
+      - learning.md
+      - independence.md
+      - incomplete-data.md
+      - averaging.md
+      - learning-continuous.md
+      - judging.md
+      - sklearn.md
+  - Acting:
+      - decisions.md
+      - diagnosis.md
+      - troubleshooting.md
+      - displays.md
+      - causes.md
+  - Time:
+      - time.md
+      - learning-sequences.md
+      - planning.md
+  - Worked examples:
+      - applications.md
+      - college-plans.md
+      - gene-selection.md
+  - Formats and limits:
+      - formats.md
+      - tables.md
+      - limits.md
+      - speed.md
+  - Reference:
+      - reference/commands.md
+      - reference/top-level.md
+      - reference/learning.md
+      - reference/diagnosis.md
+      - reference/decision.md
+      - reference/causal.md
+      - reference/temporal.md
+      - reference/graph.md
+      - reference/drawing.md
+      - reference/editing.md
+      - reference/formats.md
+      - reference/sklearn.md
+      - reference/examples.md
+  - The project:
+      - architecture.md
+      - changelog.md
