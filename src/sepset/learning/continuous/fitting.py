@@ -9,7 +9,7 @@ import numpy as np
 from sepset.errors import ModelError, listing
 from sepset.graph.dag import DAG
 from sepset.learning.cases import Cases
-from sepset.learning.continuous.expectation import MixedStep
+from sepset.learning.continuous.expectation import MixedStep, units_of
 from sepset.learning.continuous.groups import Groups, gather
 from sepset.learning.continuous.mixed_layout import MixedLayout
 from sepset.learning.continuous.moments import Moments
@@ -62,7 +62,7 @@ def fit_mixed(
     refuse_numbers_above_states(dag, cases.rows, free)
     tell_heavy_prior(moments, prior)
     if cases.complete:
-        regressors = _regressors(dag, cases, free, prior, mode)
+        regressors = _regressors(dag, moments, free, prior, mode)
         found = {child: _in_one_pass(own, moments_of(cases, child)) for child, own in regressors.items()}
         estimates = {child: own for child, (own, _) in found.items()}
         local: dict[str, Distribution] = {
@@ -100,13 +100,13 @@ def fit_by_em(
     for name in (name for name in names if not set(dag.parents(name)).issubset(names)):
         raise ModelError(f"EM needs a column for each parent of the fixed variable {name!r}. Add empty ones.", name)
     refuse_numbers_above_states(dag, cases.rows, names)
-    regressors, fixed = _regressors(dag, cases, names, prior, mode), set(names).difference(free)
-    step = MixedStep(MixedLayout(moments_of(cases), dag, regressors, imagined, network, fixed), cases)
-    run = run_em(
-        step, step.layout, _starts(step.layout, network, bool(cases.rows.hidden), how), cases.total, how.limits
-    )
+    units = units_of(moments_of(cases), cases.rows.blocks)
+    regressors, fixed = _regressors(dag, units, names, prior, mode), set(names).difference(free)
+    step = MixedStep(MixedLayout(units, dag, regressors, imagined, network, fixed), cases.rows)
+    starts = _starts(step.layout, network, bool(cases.rows.hidden), how)
+    run = run_em(step.expect, step.layout, starts, cases.total, how.limits, step.blocks.count == 1)
     if run.point.log_likelihood == -math.inf:
-        raise step.impossible_row()
+        raise step.impossible_row(run.point.parameters)
     return step, run
 
 
@@ -120,8 +120,8 @@ def _starts(layout: MixedLayout, model: Network | None, hidden: bool, how: Setti
         yield layout.random(rng)
 
 
-def _regressors(dag: DAG, cases: Cases, names: Sequence[str], prior: object, mode: bool) -> dict[int, Regressor]:
-    moments, ids = moments_of(cases), cases.positions(cases.order)
+def _regressors(dag: DAG, moments: Moments, names: Sequence[str], prior: object, mode: bool) -> dict[int, Regressor]:
+    ids = {name: place for place, name in enumerate(moments.names)}
     wishart = prior.standardised(moments.scales) if isinstance(prior, BGe) else None
     return {
         ids[name]: Regressor(moments, ids[name], [ids[parent] for parent in dag.parents(name)], wishart, mode)

@@ -43,7 +43,7 @@ class Moments(Counts):
         self.weights = weights[self.source_rows]
         self.total = float(self.weights.sum())
         self.doubt: Floats | None = None
-        """If holes were filled with expectations, [cell, column, column] the sums of their covariances."""
+        """If each row is the mean of a cell's cases, [cell, column, column] the products of their deviations."""
         self._known: dict[tuple[int, ...], Groups] = {}
         self._standardise()
 
@@ -111,13 +111,8 @@ class Moments(Counts):
         return finest, states
 
     def only(self, kept: Flags) -> "Moments":
-        """Return these rows with no weight on those that are not `kept`. Each cell keeps its share of the doubt."""
-        doubt, weights = self.doubt, self.weights * kept
-        if doubt is not None:
-            cells = cell_numbers(self.codes)
-            shares = np.bincount(cells, weights) / np.maximum(np.bincount(cells, self.weights), 1e-300)
-            doubt = doubt * shares[:, None, None]
-        return self.with_rows(self.codes, self.numbers, weights, doubt)
+        """Return these rows with no weight on those that are not `kept`."""
+        return self.with_rows(self.codes, self.numbers, self.weights * kept)
 
     def with_rows(self, codes: Codes, numbers: Floats, weights: Floats, doubt: Floats | None = None) -> "Moments":
         """Return other rows of the same variables, which are in these units already."""
@@ -126,6 +121,12 @@ class Moments(Counts):
             vars(other).pop(cached, None)
         other.codes, other.numbers, other.weights, other.doubt, other._known = codes, numbers, weights, doubt, {}
         other.total, other.has_holes = float(weights.sum()), self.has_holes and doubt is None
+        return other
+
+    def without_rows(self, shifts: Floats, scales: Floats) -> "Moments":
+        """Return these variables in other units, with no rows until `with_rows` gives them some."""
+        other = Moments(self.names, self.states, np.zeros((0, 1), np.int16), np.zeros((len(shifts), 1)), None)
+        other.shifts, other.scales, other.sizes, other.magnitudes = shifts, scales, self.sizes, self.magnitudes
         return other
 
     def split(self, variables: Sequence[int] | Ints) -> tuple[list[int], list[int]]:

@@ -69,7 +69,7 @@ def mixed_rows(table: CodedTable, names: Sequence[str], unseen: Mapping[str, Sta
     moments = Moments(everything, states, codes[discrete], numbers, table.weights)
     if moments.has_holes:
         codes[~discrete] = -np.isnan(numbers).astype(np.int16)
-    return moments, Observations(everything, states, codes, table.weights, place=table.place)
+    return moments, Observations(everything, states, codes, table.weights, place=table.place, numbers=numbers)
 
 
 def refuse_numbers_above_states(dag: DAG, rows: Observations, children: Collection[str] | None = None) -> None:

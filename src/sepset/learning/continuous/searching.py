@@ -49,8 +49,7 @@ class Judged(NamedTuple):
 
     def completed(self, cases: Cases) -> Cases:
         """Return complete cases whose statistics are those expected under the fit."""
-        moments, sources = self.step.completed(self.parameters), self.step.source_rows
-        observed = {child: moments.only(~rows[sources]) for child, rows in cases.rows.set_in.items()}
+        moments, observed = self.step.completed(self.parameters)
         return replace(cases, counts=moments, complete=True, observed=observed)
 
 

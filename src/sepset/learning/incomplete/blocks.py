@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 BLOCK_CELLS = 2**21  # A block has from half as many to so many. Changing this changes results in their last bits.
 LOAD_CELLS, REMOTE_LOAD_CELLS = 2**22, 2**25  # What one task holds while rows are exchanged.
+CELLS_FOR_A_NUMBER = 3  # Besides its code.
 SHARDS_FOR_A_THREAD = 2
 MOST_BITS_AT_ONCE = 4  # Rows are dealt in rounds, so that the number of pieces stays in step with the table's size.
 
@@ -62,9 +63,14 @@ class Blocks:
         """Add up `function` of each block."""
         return sum_over(self.shards, function)
 
-    def prepared(self, function: Callable[[Block], T]) -> Kept[list[T]]:
-        """Return `function` of each block, for many passes. Beside blocks on disk, it is computed again in each."""
+    def prepared(self, function: Callable[[Block], T], lasting: bool = True) -> Kept[list[T]]:
+        """Return `function` of each block, for many passes.
+
+        It is computed again in each if the blocks are on disk, or if it is too large to be `lasting`.
+        """
         each, shards = partial(_each, function), self.shards
+        if not lasting:
+            return shards.then(each)
         if shards.in_memory:
             return Kept([Here(value) for value in shards.map(each)])
         return shards.keep(each) if shards.executor.remote else shards.then(each)
@@ -112,11 +118,11 @@ def _dealt(hashes: Ints, known: int, bits: int) -> list[Ints]:
 
 def blocks_of(data: Observations) -> Blocks:
     """Return the blocks of a table. They stay where it is; but a cluster takes those of a table in memory."""
-    width = len(data.names)
+    width = len(data.names) + CELLS_FOR_A_NUMBER * sum(not states for states in data.states)
     if isinstance(parts := getattr(data, "parts", None), Kept):
         settable = next(parts.map(lambda part: sorted(part.set_in)))
         return _blocks_of_parts(parts.then(lambda part: Rows.of(*part)), data.count, settable, width)
-    rows = Rows.of(data.codes, np.zeros((0, 0)), data.weights, data.set_in)
+    rows = Rows.of(data.codes, np.array(data.numbers), data.weights, data.set_in)
     return blocks_of_rows(rows, sorted(data.set_in), width)
 
 

@@ -1,7 +1,7 @@
 """Coded rows that may have holes."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -26,6 +26,8 @@ class Observations:
     set_in: Mapping[int, Flags] = field(default_factory=dict)
     """For each variable that some experiment set, the rows in which one did."""
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    numbers: Sequence[Floats] = ()
+    """The values of each continuous variable, whose codes only say where its holes are."""
 
     in_memory = True
 
