@@ -27,9 +27,11 @@ COMMANDS = {
     "validate": "Measure how well a model, or learning one, does on rows that it has not seen.",
     "select": "Find the columns that matter for one target: its Markov boundary.",
     "experiment": "Measure how well learning recovers a random network.",
+    "draw": "Save a picture of a model, or of its posteriors given findings.",
     "convert": "Save a model in another format.",
     "check": "Check a model and describe it.",
     "examples": "List the built-in examples, or save one.",
+    "serve": "Open the workbench in a browser: explore, build, learn, diagnose and decide.",
 }
 
 

@@ -1,0 +1,37 @@
+"""The `serve` command."""
+
+import sys
+from pathlib import Path
+
+
+def serve(model: str | None = None, /, *, port: int = 0, no_browser: bool = False) -> None:
+    """Open the workbench in a browser. It runs on this computer only, until Ctrl-C.
+
+    The first line printed is its address. Every change is kept at once in a private folder, which the environment
+    variable SEPSET_STATE may name. The file MODEL is never changed.
+
+    Parameters
+    ----------
+    model
+        A model file, or the name of a built-in example. Without it, the start page opens.
+    port
+        The port to listen on; 0 picks a free one.
+    no_browser
+        Only print the address.
+    """
+    from sepset.cli.models import open_model
+    from sepset.workbench.archive import state_folder
+    from sepset.workbench.launching import open_browser, warm_up
+    from sepset.workbench.server import Server
+    from sepset.workbench.workspace import Workspace
+
+    opened = None if model is None else open_model(model)
+    server = Server(workspace := Workspace(state_folder()), port)
+    if model is not None:
+        workspace.launched_with = workspace.create(opened, Path(model).name).id
+    print(server.url, flush=True)
+    print(f"The workbench is running; Ctrl-C stops it. Your work is kept in {workspace.folder}.", file=sys.stderr)
+    warm_up(workspace)
+    if not no_browser:
+        open_browser(server)
+    server.run()

@@ -1,0 +1,75 @@
+"""The web application: the page, its files, and one address for every action."""
+
+import tempfile
+from pathlib import Path
+from urllib.parse import quote
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from sepset.workbench import uploads
+from sepset.workbench.assets import STATIC, TYPES, asset_files, style_sheet
+from sepset.workbench.calls import Call, Download
+from sepset.workbench.dispatch import Reply, dispatch, refusal
+from sepset.workbench.guards import Guards
+from sepset.workbench.refusals import RequestError
+from sepset.workbench.wire import decoded_arguments
+from sepset.workbench.workspace import Workspace
+
+
+def application(workspace: Workspace, token: str, port: int) -> ASGIApp:
+    """Return the application for a server on this port of the loopback address."""
+    files = asset_files()
+
+    async def page(_: Request) -> Response:
+        text = (STATIC / "index.html").read_text("utf-8")
+        return HTMLResponse(text.replace("{static}", f"/static/{token}").replace("{limit}", str(uploads.MAX_UPLOAD)))
+
+    async def asset(request: Request) -> Response:
+        if (name := request.path_params["name"]) == "style.css":
+            return Response(style_sheet(), media_type="text/css")
+        if name not in files:
+            return PlainTextResponse("There is no such file.", 404)
+        return Response(files[name].read_bytes(), media_type=TYPES[files[name].suffix])
+
+    async def act(request: Request) -> Response:
+        try:
+            return _response(await _replied(workspace, request))
+        except RequestError as error:
+            return _response(refusal(error))
+        except ClientDisconnect:
+            return Response(status_code=400)
+
+    routes = [
+        Route("/", page),
+        Route("/static/{token}/{name:path}", asset),
+        Route("/api/{action}", act, methods=["POST"]),
+    ]
+    return Guards(Starlette(routes=routes), token, port)
+
+
+async def _replied(workspace: Workspace, request: Request) -> Reply:
+    """The body holds the arguments; or else a file, and then they are in the address."""
+    query, name = request.query_params, request.path_params["action"]
+    revision = int(text) if (text := query.get("revision", "")[:18]).isdecimal() else None
+    if not (file_name := query.get("file")):
+        arguments = decoded_arguments(await uploads.read_arguments(request))
+        call = Call(workspace, query.get("document"), revision)
+        return await run_in_threadpool(dispatch, name, call, arguments, query.get("shape"))
+    arguments = decoded_arguments(query.get("arguments", ""))
+    with tempfile.TemporaryDirectory() as folder:
+        path = await uploads.receive_file(request, file_name, Path(folder))
+        call = Call(workspace, query.get("document"), revision, path, file_name)
+        return await run_in_threadpool(dispatch, name, call, arguments, query.get("shape"))
+
+
+def _response(reply: Reply) -> Response:
+    if not isinstance(reply.body, Download):
+        return Response(reply.body, reply.status, media_type="application/json")
+    name = quote(reply.body.name, safe="", errors="replace")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    return Response(reply.body.data, headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,142 @@
+"""What an action is given and may return. None of it knows HTTP, so the notebook widget uses the same actions."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sepset.errors import FormatError, listing
+from sepset.formats.dynamic import is_dynamic
+from sepset.runtime.notices import notice
+from sepset.workbench.documents import Document, Version
+from sepset.workbench.positions import placed, positions_of
+from sepset.workbench.refusals import RequestError as RequestError
+from sepset.workbench.refusals import StaleError
+from sepset.workbench.snapshots import Snapshot
+from sepset.workbench.workspace import Workspace
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+ACTIONS: dict[str, Callable[..., Any]] = {}
+
+
+def action(function: F) -> F:
+    """Let the page call `function` as `VIEW.NAME`. It takes a `Call`, then the page's arguments as keywords."""
+    view = function.__module__.removeprefix("sepset.workbench.views.").partition(".")[0]
+    ACTIONS[f"{view}.{function.__name__}"] = function
+    return function
+
+
+@dataclass(frozen=True)
+class Download:
+    """A file for the browser to save. The server writes nowhere but in its own folders."""
+
+    name: str
+    data: bytes
+
+    @classmethod
+    def written(cls, name: str, write: Callable[[Path], object]) -> "Download":
+        """Return what `write` puts in a temporary file with the extension of `name`."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"download{extension_of(name)}")
+            try:
+                write(path)
+            except FormatError as error:
+                raise FormatError(error.message) from None
+            return cls(name, path.read_bytes())
+
+
+def extension_of(name: str) -> str:
+    """Return the only part of a name from the browser that is ever used in a path.
+
+    >>> extension_of("../my.model.BIF.gz"), extension_of("a./b")
+    ('.bif.gz', '')
+    """
+    packed = ".gz" if name.lower().endswith(".gz") else ""
+    _, dot, extension = name.lower().removesuffix(packed).rpartition(".")
+    return (
+        f".{extension}" if dot and extension.isascii() and extension.isalnum() and len(extension) < 12 else ""
+    ) + packed
+
+
+class Call:
+    """One request: the document that it is about, at the revision that the page last saw."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        document: str | None = None,
+        revision: int | None = None,
+        upload: Path | None = None,
+        upload_name: str = "",
+    ) -> None:
+        self.workspace, self.revision, self.upload_name = workspace, revision, upload_name
+        self._document, self._upload = document, upload
+        self.committed: Version | None = None
+
+    @cached_property
+    def document(self) -> Document:
+        return self.workspace.document(self._document)
+
+    @cached_property
+    def version(self) -> Version:
+        return self.document.current()
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.version.snapshot
+
+    @property
+    def model(self) -> Any:
+        return self.snapshot.model
+
+    @property
+    def upload(self) -> Path:
+        """The uploaded file, which is gone after the call."""
+        if self._upload is None:
+            raise RequestError("This request needs a file.")
+        return self._upload
+
+    @property
+    def folder(self) -> Path:
+        """A private folder for what belongs with the document."""
+        self.version  # noqa: B018  It must exist.
+        return self.workspace.folder_of(self.document)
+
+    def commit(
+        self,
+        model: Any,
+        label: str,
+        *,
+        renamed: Mapping[str, str] | None = None,
+        renamed_states: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        """Replace the model, as one step to undo. Findings follow the renamings; those that no longer fit go."""
+        before, names, states = self.snapshot, dict(renamed or {}), dict(renamed_states or {})
+        if is_dynamic(model):
+            from sepset.temporal.template import at_step
+
+            for step in range(before.steps):
+                names |= {at_step(old, step): at_step(new, step) for old, new in (renamed or {}).items()}
+                states |= {at_step(name, step): own for name, own in (renamed_states or {}).items()}
+        stretch = before.stretch if positions_of(model) else ()
+        self.commit_fitting(before.changed(model=placed(model), stretch=stretch), label, names, states)
+
+    def commit_fitting(
+        self, snapshot: Snapshot, label: str, names: Mapping[str, str], states: Mapping[str, Mapping[str, str]]
+    ) -> None:
+        """Commit a snapshot with only the findings that fit its model, and say which went."""
+        known = snapshot.known.carried(snapshot.plain, names, states)
+        self.commit_snapshot(snapshot.changed(known=known, earlier=None), label)
+        kept = {*known.findings, *known.interventions}
+        entered = (*snapshot.known.findings, *snapshot.known.interventions)
+        if lost := [name for name in entered if names.get(name, name) not in kept]:
+            notice(f"What was entered for {listing(lost)} no longer fits, and is cleared. Undo brings it back.")
+
+    def commit_snapshot(self, snapshot: Snapshot, label: str, *, only_moved: bool = False) -> None:
+        """Make `snapshot` the document's next step."""
+        if self.committed is None and self.revision != self.version.head.revision:
+            raise StaleError()
+        self.committed = self.version = self.document.commit(self.version, snapshot, label, only_moved=only_moved)

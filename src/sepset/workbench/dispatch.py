@@ -1,0 +1,72 @@
+"""Running an action, and putting its result, notices or error in an envelope for the page."""
+
+import logging
+import pkgutil
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sepset.errors import SepsetError, TooLargeError
+from sepset.runtime.notices import holding_notices
+from sepset.workbench import views
+from sepset.workbench.calls import ACTIONS, Call, Download
+from sepset.workbench.refusals import NotFoundError, RequestError, described
+from sepset.workbench.wire import check_arguments, encoded
+
+
+class Reply(NamedTuple):
+    status: int
+    body: str | Download
+
+
+def dispatch(name: str, call: Call, arguments: Mapping[str, Any], known_shape: str | None = None) -> Reply:
+    """Run the action `name`. The reply to one that changed the document holds its new state."""
+    try:
+        with holding_notices() as notices:
+            function = _action(name)
+            check_arguments(function, arguments)
+            result = function(call, **arguments)
+        if isinstance(result, Download):
+            return Reply(200, result)
+        envelope = {"result": result, "notices": [_without_paths(text, call) for text in dict.fromkeys(notices)]}
+        if call.committed is not None:
+            envelope["document"] = call.committed.described(known_shape)
+        if "version" in vars(call):
+            envelope["revision"] = call.version.head.revision
+        return Reply(200, encoded(envelope))
+    except SepsetError as error:
+        return refusal(error, call)
+    except MemoryError:
+        return refusal(TooLargeError("There is not enough memory for this."))
+    except OSError as error:
+        return refusal(RequestError(f"A file could not be read or written: {error.strerror or error}."), call)
+    except Exception as error:
+        logging.getLogger("sepset").exception("The workbench failed at %s.", name)
+        fault = RequestError(f"This failed through a fault in sepset ({type(error).__name__}). The terminal says more.")
+        return Reply(500, refusal(fault).body)
+
+
+def refusal(error: SepsetError, call: Call | None = None) -> Reply:
+    """Return the reply that reports `error`."""
+    facts = described(error)
+    if call is not None:
+        facts["message"] = _without_paths(facts["message"], call)
+    return Reply(getattr(error, "status", 400), encoded({"error": facts}))
+
+
+def _action(name: str) -> Callable[..., Any]:
+    view = name.partition(".")[0]
+    if name not in ACTIONS and view in {module.name for module in pkgutil.iter_modules(views.__path__)}:
+        import_module(f"{views.__name__}.{view}")
+    if name not in ACTIONS:
+        raise NotFoundError(f"There is no action {name!r}.")
+    return ACTIONS[name]
+
+
+def _without_paths(text: str, call: Call) -> str:
+    """Call an uploaded file by the user's name for it."""
+    if not call.upload_name:
+        return text
+    path: Path = call.upload
+    return text.replace(str(path), call.upload_name).replace(path.name, call.upload_name)

@@ -1,0 +1,118 @@
+"""A document: a model under work, with its history. The archive holds the truth, and this a parsed copy."""
+
+import json
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sepset.editing import move_nodes
+from sepset.formats import load, save
+from sepset.formats.dynamic import is_dynamic
+from sepset.workbench.archive import Archive, Head, Step, key_of
+from sepset.workbench.findings import Known
+from sepset.workbench.outline import outline, unrolled_outline
+from sepset.workbench.positions import positions_of
+from sepset.workbench.snapshots import Snapshot
+
+
+@dataclass(frozen=True)
+class Version:
+    """A snapshot, and where it stands in its document's history."""
+
+    document: str
+    head: Head
+    snapshot: Snapshot
+
+    @property
+    def shape(self) -> str:
+        """A key that changes whenever the drawing does."""
+        return f"{self.head.step.model[:16]}{self.head.step.positions[:16]}{self.snapshot.steps}"
+
+    def described(self, known_shape: str | None = None) -> dict[str, Any]:
+        """Return the document for the page, without the drawing if the page has that already."""
+        head, snapshot = self.head, self.snapshot
+        state = {
+            "id": self.document,
+            "revision": head.revision,
+            "title": snapshot.model.annotations.name or json.loads(head.title),
+            "undo": head.undo and json.loads(head.undo),
+            "redo": head.redo and json.loads(head.redo),
+            "findings": snapshot.known.entries(),
+            "steps": snapshot.steps,
+            "method": snapshot.method,
+            "shape": self.shape,
+        }
+        if known_shape != self.shape:
+            state["model"] = outline(snapshot.model)
+            state["plain"] = unrolled_outline(snapshot) if is_dynamic(snapshot.model) else None
+        return state
+
+
+class Document:
+    def __init__(self, archive: Archive, identity: str) -> None:
+        self.id, self._archive, self._lock = identity, archive, threading.Lock()
+        self._version: Version | None = None
+
+    def begin(self, title: str, snapshot: Snapshot) -> None:
+        """Store the first step."""
+        self._archive.create(self.id, json.dumps(title), *_stored(snapshot, "Open", None))
+        self._version = Version(self.id, self._archive.head(self.id), snapshot)
+
+    def current(self) -> Version:
+        """Return the latest version, whichever server made it."""
+        with self._lock:
+            head = self._archive.head(self.id)
+            if self._version is None or self._version.head.revision != head.revision:
+                self._version = Version(self.id, head, self._restored(head.step))
+            return self._version
+
+    def commit(self, base: Version, snapshot: Snapshot, label: str, *, only_moved: bool = False) -> Version:
+        """Store `snapshot` as the step after `base`, or refuse if that is no longer the latest."""
+        same = only_moved or snapshot.model is base.snapshot.model
+        step, contents = _stored(snapshot, label, base.head.step.model if same else None)
+        with self._lock:
+            self._version = Version(
+                self.id, self._archive.append(self.id, base.head.revision, step, contents), snapshot
+            )
+            return self._version
+
+    def travel(self, revision: int | None, steps: int) -> Version:
+        """Undo or redo."""
+        self._archive.travel(self.id, revision, steps)
+        return self.current()
+
+    def _restored(self, step: Step) -> Snapshot:
+        held = self._version
+        if held is not None and held.head.step.model == step.model:
+            model = held.snapshot.model
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                (path := Path(folder, "model.json")).write_bytes(self._archive.contents(self.id, step.model))
+                model = load(path)
+        if held is None or model is not held.snapshot.model or held.head.step.positions != step.positions:
+            model = move_nodes(model, json.loads(self._archive.contents(self.id, step.positions)))
+        settings = json.loads(step.settings)
+        known, earlier = settings.pop("known"), settings.pop("earlier")
+        return Snapshot(model, Known.of(known), None if earlier is None else Known.of(earlier), **settings)
+
+
+def _stored(snapshot: Snapshot, label: str, model_key: str | None) -> tuple[Step, dict[str, bytes]]:
+    """Return a step and its contents. Positions are kept apart, so that a move need not store every table again."""
+    places = json.dumps(positions_of(snapshot.model)).encode()
+    contents = {(places_key := key_of(places)): places}
+    if model_key is None:
+        with tempfile.TemporaryDirectory() as folder:
+            save(snapshot.model, path := Path(folder, "model.json"))
+            data = path.read_bytes()
+        contents[model_key := key_of(data)] = data
+    settings = {
+        "known": snapshot.known.entries(),
+        "earlier": snapshot.earlier and snapshot.earlier.entries(),
+        "steps": snapshot.steps,
+        "method": snapshot.method,
+        "stretch": snapshot.stretch,
+    }
+    size = len(snapshot.model.variables)
+    return Step(json.dumps(label), model_key, places_key, size, json.dumps(settings)), contents

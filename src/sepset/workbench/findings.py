@@ -1,0 +1,92 @@
+"""Findings and interventions as the page and the archive hold them, and how they follow an edit of the model."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sepset.errors import SepsetError
+from sepset.model.base import Model
+from sepset.model.evidence import finding_weights
+from sepset.model.findings import Belief, Finding, Likelihood, Not
+
+Entry = dict[str, Any]
+"""A `variable`, a `kind` and a `value`. A mapping from states is a list of pairs, since a name may be any text."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """What has been entered: for each variable, at most one finding or intervention."""
+
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    interventions: Mapping[str, str | float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> "Known":
+        """Return what these entries say. A later one replaces an earlier one on the same variable."""
+        last = {entry["variable"]: entry for entry in entries}
+        return cls(
+            {name: _finding(entry["kind"], entry["value"]) for name, entry in last.items() if entry["kind"] != "do"},
+            {name: entry["value"] for name, entry in last.items() if entry["kind"] == "do"},
+        )
+
+    def entries(self) -> list[Entry]:
+        """Return the interventions, then the findings in the order in which they were entered."""
+        settings = [{"variable": name, "kind": "do", "value": value} for name, value in self.interventions.items()]
+        return settings + [{"variable": name, **_entry(finding)} for name, finding in self.findings.items()]
+
+    def without(self, variables: Iterable[str]) -> "Known":
+        """Return what is known of the other variables."""
+        gone = set(variables)
+        return Known.of(entry for entry in self.entries() if entry["variable"] not in gone)
+
+    def carried(self, model: Model, names: Mapping[str, str], states: Mapping[str, Mapping[str, str]]) -> "Known":
+        """Return what still fits an edited model. `names` and `states` give the new name of each that changed."""
+        renamed = (_renamed(entry, names, states) for entry in self.entries())
+        return Known.of(entry for entry in renamed if _fits(model, entry))
+
+
+def _finding(kind: str, value: Any) -> Finding:
+    match kind:
+        case "likelihood":
+            return Likelihood(dict(value))
+        case "belief":
+            return Belief(dict(value))
+        case "not":
+            return Not(value)
+    return value  # type: ignore[no-any-return]
+
+
+def _entry(finding: Finding) -> Entry:
+    match finding:
+        case Likelihood(weights):
+            return {"kind": "likelihood", "value": list(weights.items())}
+        case Belief(probabilities):
+            return {"kind": "belief", "value": list(probabilities.items())}
+        case Not(states):
+            return {"kind": "not", "value": list(states)}
+    return {"kind": "state" if isinstance(finding, str) else "number", "value": finding}
+
+
+def _renamed(entry: Entry, names: Mapping[str, str], states: Mapping[str, Mapping[str, str]]) -> Entry:
+    variable, value = names.get(entry["variable"], entry["variable"]), entry["value"]
+    own = states.get(entry["variable"]) or states.get(variable) or {}
+    if entry["kind"] == "not":
+        value = [own.get(state, state) for state in value]
+    elif isinstance(value, list):
+        value = [(own.get(state, state), number) for state, number in value]
+    else:
+        value = own.get(value, value)
+    return {"variable": variable, "kind": entry["kind"], "value": value}
+
+
+def _fits(model: Model, entry: Entry) -> bool:
+    variable, kind, value = entry["variable"], entry["kind"], entry["value"]
+    try:
+        if kind == "do" and variable in getattr(model, "decisions", ()):
+            return False
+        if model.is_continuous(variable):
+            return isinstance(value, int | float)
+        finding_weights(model, variable, _finding(kind, value))
+    except SepsetError:
+        return False
+    return True

@@ -1,0 +1,58 @@
+"""What happens in the background as the workbench starts."""
+
+import subprocess
+import sys
+import tempfile
+import threading
+import webbrowser
+from pathlib import Path
+
+from sepset.runtime.kernels import allow_uncompiled
+from sepset.workbench.server import Server
+from sepset.workbench.workspace import Workspace
+
+UNCOMPILED_STEPS = 5e6
+
+
+def warm_up(workspace: Workspace) -> None:
+    """Get the kernels of inference ready. Another process compiles them, while this one answers small models without."""
+
+    def work() -> None:
+        try:
+            compiler.wait()
+            if workspace.warming.is_set():
+                exercise_kernels()
+        finally:
+            workspace.warming.clear()
+
+    def stop() -> None:
+        workspace.warming.clear()
+        compiler.kill()
+
+    allow_uncompiled(UNCOMPILED_STEPS)
+    workspace.warming.set()
+    # -P keeps the current folder, which may hold anybody's files, off the import path.
+    command = [sys.executable, "-P", "-c", f"from {__name__} import exercise_kernels; exercise_kernels()"]
+    compiler = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    workspace.on_close(stop)
+    threading.Thread(target=work, daemon=True).start()
+
+
+def exercise_kernels() -> None:
+    """Ask what Explore asks, so that each kernel that it needs is compiled, or loaded if it has been."""
+    from sepset import examples
+
+    allow_uncompiled(0)
+    for model in (examples.asia(), examples.laser_printer()):
+        case = model.given({model.variables[-1]: model.states(model.variables[-1])[0]})
+        case.marginals()
+        case.explanations(k=3)
+
+
+def open_browser(server: Server) -> None:
+    """Open the page by way of a private file, since other users can read a browser's command line."""
+    folder = tempfile.TemporaryDirectory(prefix="sepset-")
+    page = Path(folder.name, "workbench.html")
+    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={server.url}"><title>sepset</title>')
+    server.workspace.on_close(folder.cleanup)
+    threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()

@@ -1,0 +1,54 @@
+"""Why a request was not carried out, in the form that the page shows at the place concerned."""
+
+from typing import Any
+
+from sepset.errors import SepsetError
+
+
+class RequestError(SepsetError, ValueError):
+    """A request cannot be carried out. `variable`, `row` and `field` say where the page should show that."""
+
+    status = 400
+
+    def __init__(
+        self, message: str, variable: str | None = None, row: int | None = None, field: str | None = None
+    ) -> None:
+        super().__init__(message, variable, row, field)
+        self.variable, self.row, self.field = variable, row, field
+
+
+class NotFoundError(RequestError):
+    """There is no such document or action."""
+
+    status = 404
+
+
+class StaleError(RequestError):
+    """A change was made against a revision that another tab has since replaced."""
+
+    status = 409
+
+    def __init__(self, *_: object) -> None:
+        super().__init__("This model was changed in another tab, so that was not done. Here is its latest state.")
+
+
+class OversizeError(RequestError):
+    """A request is larger than the stated limit."""
+
+    status = 413
+
+
+def described(error: BaseException) -> dict[str, Any]:
+    """Return an error's message and place.
+
+    >>> described(RequestError("Too long.", field="name"))
+    {'kind': 'RequestError', 'message': 'Too long.', 'variables': [], 'row': None, 'field': 'name'}
+    """
+    variable = getattr(error, "variable", None)
+    return {
+        "kind": type(error).__name__,
+        "message": str(error),
+        "variables": [variable] if isinstance(variable, str) else list(getattr(error, "variables", ())),
+        "row": getattr(error, "row", None),
+        "field": getattr(error, "field", None),
+    }

@@ -1,0 +1,79 @@
+"""One state of a document: the model and all that has been entered."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from sepset.formats.dynamic import is_dynamic
+from sepset.model.base import Model
+from sepset.model.case import Case
+from sepset.workbench.findings import Known
+from sepset.workbench.refusals import RequestError
+
+# What each remembered result depends on, so that a change keeps all that it can.
+_SOURCES = {"plain": {"model", "steps"}, "intervened": {"model", "steps", "interventions"}}
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A model of any kind, with a position for each variable, and what is known."""
+
+    model: Any
+    known: Known = field(default_factory=Known)
+    earlier: Known | None = None
+    """What was known before the last finding."""
+    steps: int = 3
+    """How far a dynamic model is unrolled."""
+    method: str | None = None
+    stretch: tuple[tuple[float, float], ...] = ()
+    """How the positions from a file were moved apart to make room for bars. Saving undoes that."""
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        return dict(self.known.findings)
+
+    @property
+    def interventions(self) -> dict[str, Any]:
+        return dict(self.known.interventions)
+
+    @cached_property
+    def plain(self) -> Model:
+        """The model that findings refer to: a dynamic one is unrolled."""
+        return self.model.unroll(self.steps) if is_dynamic(self.model) else self.model  # type: ignore[no-any-return]
+
+    @cached_property
+    def intervened(self) -> Model:
+        """The plain model after the interventions."""
+        if not self.known.interventions:
+            return self.plain
+        if not hasattr(self.plain, "do"):
+            raise RequestError("A Markov field has no causes, so nothing can be set by intervention. Enter a finding.")
+        return self.plain.do(self.known.interventions)  # type: ignore[no-any-return]
+
+    @cached_property
+    def case(self) -> Case:
+        """The case, or for an influence diagram the solution, that answers every question."""
+        options = {"seed": 0} if self.method in ("likelihood-weighting", "gibbs") else {}
+        return self.intervened.given(self.known.findings, method=self.method, **options)
+
+    @cached_property
+    def earlier_case(self) -> Case | None:
+        """The case before the last finding."""
+        return None if self.earlier is None else self.changed(known=self.earlier).case
+
+    def changed(self, **parts: Any) -> "Snapshot":
+        """Return a snapshot with other parts. It keeps the unrolled and intervened models if it can."""
+        other, differing = replace(self, **parts), set(parts)
+        if other.known.interventions != self.known.interventions:
+            differing.add("interventions")
+        for name, sources in _SOURCES.items():
+            if name in vars(self) and not sources & differing:
+                vars(other)[name] = vars(self)[name]
+        return other
+
+    def knowing(self, known: Known) -> "Snapshot":
+        """Return the snapshot in which this is known, and changes are measured from the present one."""
+        other = self.changed(known=known, earlier=self.known)
+        if "case" in vars(self):
+            vars(other)["earlier_case"] = self.case
+        return other

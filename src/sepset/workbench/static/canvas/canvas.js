@@ -1,0 +1,140 @@
+// The network on the screen. A view adds to what it does through its props.
+import { commit } from "../core/api.js";
+import { titleOf } from "../core/findings.js";
+import { classes, html, useLayoutEffect, useMemo, useRef, useState } from "../core/preact.js";
+import { useStore } from "../core/store.js";
+import { Button } from "../parts/index.js";
+import { Arcs, Bundle } from "./arcs.js";
+import { Callout } from "./callout.js";
+import { cameraFor } from "./camera.js";
+import { arcShape, boxOf, overlap } from "./geometry.js";
+import { onCanvasKey } from "./keyboard.js";
+import { Node } from "./node.js";
+import { pointerHandlers } from "./pointer.js";
+import { Search } from "./search.js";
+
+const BARS_ZOOM = 0.3, NAMES_ZOOM = 0.12;
+
+/**
+ * Props: `graph` (by default the document's model), `bars`, `marks` (a Map from names to {text, tone}),
+ * `arcStyle(arc)` giving {width, dashed, label, tone}, `tools` and `empty` to show on top, and the handlers
+ * `onState(node, state)`, `onClear(node)`, `onOpen(node)`, `onAdd({x, y})`, `onConnect(from, to)`, `onDelete(selection)`.
+ */
+export function Canvas(props) {
+  const doc = useStore((state) => state.doc);
+  const graph = props.graph ?? doc.model;
+  const key = `${doc.id} ${graph === doc.model ? "model" : graph === doc.plain ? `${doc.steps} steps` : "preview"}`;
+  return html`<${Scene} key=${key} ...${props} doc=${doc} graph=${graph} camera=${cameraFor(key)} />`;
+}
+
+function Scene(props) {
+  const { doc, graph, camera, bars = true, marks, arcStyle, onConnect, onDelete } = props;
+  const selection = useStore((state) => state.selection);
+  const problem = useStore((state) => state.problem);
+  const beliefs = useStore((state) => (bars && graph === state.doc?.plain ? state.beliefs : null));
+  const [, redraw] = useState(0);
+  const [shift, setShift] = useState(null); // Nodes under the pointer, and how far they have been dragged.
+  const [link, setLink] = useState(null); // An arc that is being drawn.
+  const [surface, world, scene] = [useRef(), useRef(), useRef()];
+
+  const boxes = useMemo(() => boxesOf(graph, shift?.graph === graph ? shift : null), [graph, shift]);
+  const movable = graph === doc.model || graph === doc.plain;
+  const move = async (names, { x, y }) => {
+    const offsets = [...sourcesOf(graph, names)].map((name) => [name, x, y]);
+    await commit("documents.move", { offsets }, { keepsBeliefs: true });
+    setShift((now) => (now?.names === names ? null : now));
+  };
+  camera.boxes = boxes;
+  scene.current = { ...props, boxes, link, setLink, move, movable, setShift: (now) => setShift(now && { ...now, graph }) };
+  const handlers = useMemo(() => pointerHandlers(scene), []);
+  useLayoutEffect(() => camera.attach(surface.current, world.current, () => redraw((count) => count + 1)), []);
+  useLayoutEffect(() => follow(camera, graph), [graph]);
+  useLayoutEffect(() => {
+    if (!selection.nodes.length || selection.nodes.length < camera.gathering?.length) camera.gathering = null;
+  }, [selection]);
+
+  const region = camera.drawn;
+  const detail = region?.zoom >= BARS_ZOOM ? "full" : region?.zoom >= NAMES_ZOOM ? "named" : "dot";
+  const findings = useMemo(
+    () => new Map(bars && graph === doc.plain ? doc.findings.map((finding) => [finding.variable, finding]) : []),
+    [doc, graph, bars],
+  );
+  const [chosen, latest] = [new Set(selection.nodes), selection.nodes.at(-1)];
+  const faulty = new Set(problem ? [problem.at, ...problem.variables] : beliefs?.error?.variables);
+  const draw = (node) => {
+    const { name } = node;
+    const mark = marks?.get(name);
+    const flags = classes(chosen.has(name) && "selected", name === latest && "latest", faulty.has(name) && "faulty", name === link?.to && "target");
+    return html`<${Node}
+      key=${name} node=${node} ...${boxes.get(name)} detail=${detail} flags=${flags} connectable=${Boolean(onConnect)}
+      belief=${detail === "full" ? beliefs?.byName.get(name) : undefined} finding=${findings.get(name)}
+      mark=${mark?.text} tone=${mark?.tone}
+    />`;
+  };
+  const linkEnd = link && (boxes.get(link.point ? link.to : latest) ?? (link.point && { ...link.point, width: 0, height: 0 }));
+  const linkStart = link && boxes.get(link.from);
+
+  return html`<div class=${classes("canvas", beliefs && beliefs.revision !== doc.revision && "stale", props.onState && "enterable")}>
+    <div
+      class="surface" ref=${surface} tabindex="0" role="application" aria-label="Network" ...${handlers}
+      aria-description="Arrow keys go from node to node. The question mark lists the other keys."
+      onKeyDown=${(event) => onCanvasKey(event, scene.current)}
+    >
+      <div class="world" ref=${world}>
+        <svg class="arcs" aria-hidden="true">
+          ${region &&
+          html`<${Arcs} graph=${graph} boxes=${boxes} region=${region} selection=${selection} selectable=${Boolean(onDelete)} arcStyle=${arcStyle} />`}
+          ${linkStart && linkEnd && linkStart !== linkEnd &&
+          html`<${Bundle} shapes=${[arcShape(linkStart, linkEnd)]} width="2.5" look="selected dashed" />`}
+        </svg>
+        ${region && graph.nodes.filter((node) => node.name === latest || overlap(boxes.get(node.name), region)).map(draw)}
+      </div>
+    </div>
+    ${!graph.nodes.length && html`<div class="canvas-empty">${props.empty}</div>`}
+    <div class="canvas-top">
+      <div class="canvas-tools">${props.tools}</div>
+      ${graph.nodes.length > 0 && html`<${Search} graph=${graph} camera=${camera} />`}
+    </div>
+    <${Zoom} camera=${camera} canLayOut=${movable && graph.nodes.length > 0} />
+    ${link && !link.point && html`<div class="canvas-hint" role="status">Go to the child with the arrow keys, then press Enter.</div>`}
+    ${problem && html`<${Callout} problem=${problem} box=${boxes.get(problem.at)} camera=${camera} />`}
+    <div class="unseen" aria-live="polite">${graph.byName.has(latest) && `${titleOf(graph.byName.get(latest))} selected`}</div>
+  </div>`;
+}
+
+function Zoom({ camera, canLayOut }) {
+  const layOut = async () => {
+    await commit("documents.lay_out", {}, { keepsBeliefs: true });
+    requestAnimationFrame(() => camera.fit());
+  };
+  return html`<div class="canvas-zoom" role="group" aria-label="View">
+    <${Button} kind="quiet" icon="minus" label="Zoom out" onClick=${() => camera.zoomBy(1 / 1.4)} />
+    <span class="number muted">${Math.max(Math.round(100 * camera.zoom), 1)}%</span>
+    <${Button} kind="quiet" icon="plus" label="Zoom in" onClick=${() => camera.zoomBy(1.4)} />
+    <${Button} kind="quiet" icon="fit" label="Show everything" onClick=${() => camera.fit()} />
+    ${canLayOut && html`<${Button} kind="quiet" icon="layout" onClick=${layOut}>Lay out<//>`}
+  </div>`;
+}
+
+/** The steps of a dynamic model are copies of one slice, and move together. */
+const sourcesOf = (graph, names) =>
+  new Set(names.map((name) => graph.byName.get(name)).filter(Boolean).map((node) => node.source ?? node.name));
+
+function boxesOf(graph, shift) {
+  const moving = sourcesOf(graph, shift?.names ?? []);
+  return new Map(graph.nodes.map((node) => [node.name, boxOf(node, moving.has(node.source ?? node.name) ? shift : null)]));
+}
+
+/** Show everything when most nodes are new or have moved, as after learning or on undoing a layout. */
+function follow(camera, graph) {
+  const before = camera.graph;
+  camera.graph = graph;
+  if (!before || before === graph) return;
+  const shifts = graph.nodes.map(({ name, x, y }) => {
+    const old = before.byName.get(name);
+    return old ? `${Math.round(x - old.x)} ${Math.round(y - old.y)}` : `new ${name}`;
+  });
+  const kept = shifts.filter((shift) => shift === "0 0").length;
+  if (new Set(shifts).size > (before.nodes.length ? 2 : 1) && 2 * kept < shifts.length) camera.fit();
+  else camera.fitted = false;
+}

@@ -1,0 +1,54 @@
+// A variable's posterior: bars for states, or a curve. Nodes and the side panel both show these.
+import { stateTitle } from "../core/findings.js";
+import { beside, figure, percent } from "../core/numbers.js";
+import { classes, html } from "../core/preact.js";
+
+const VISIBLE_CHANGE = 0.0005;
+
+/** Return the posterior if it fits the node, which it may not do just after an edit. */
+export const fitting = (node, belief) => ((belief?.p?.length ?? 0) === node.states.length ? belief : undefined);
+
+export function StateRow({ node, index, belief, finding, onClick, tabIndex }) {
+  const state = node.states[index];
+  const [share, before, error] = [belief?.p[index], belief?.before?.[index], belief?.errors?.[index]];
+  const entered = finding?.value === state || (finding?.kind === "number" && share > 0.5);
+  const ruledOut = finding?.kind === "not" && finding.value.includes(state);
+  const moved = !finding && Math.abs(share - before) >= VISIBLE_CHANGE;
+  const title = stateTitle(node, state);
+  const exact = share === undefined ? "" : `: ${figure(share, 6)}${error ? ` ± ${figure(error, 2)}` : ""}`;
+  return html`<button
+    type="button"
+    class=${classes("state", entered && "entered", ruledOut && "ruled-out")}
+    data-state=${state}
+    data-probability=${share}
+    aria-pressed=${entered}
+    title=${`${title}${exact}${moved ? ` (was ${figure(before, 6)})` : ""}`}
+    tabindex=${tabIndex}
+    onClick=${onClick}
+  >
+    <span class="state-fill" style=${{ width: `${100 * (share ?? 0)}%` }}></span>
+    ${moved && html`<span class="state-before" style=${{ left: `${100 * before}%` }}></span>`}
+    <span class="state-name">${title}</span>
+    ${moved && html`<span class="state-trend">${share > before ? "▲" : "▼"}</span>`}
+    ${belief && html`<span class="state-share">${percent(share)}</span>`}
+  </button>`;
+}
+
+export function Curve({ belief }) {
+  if (!belief) return html`<div class="curve muted">a number</div>`;
+  const { mean, sd, curve, interval, before } = belief;
+  const top = curve && Math.max(...curve);
+  const points = curve?.map((mass, index) => `${index} ${(20 - (19 * mass) / top).toFixed(2)}`).join("L");
+  const trend = before && sd > 0 && Math.abs(mean - before[0]) > sd / 1000 && (mean > before[0] ? "▲" : "▼");
+  const range = interval && `95% from ${beside(interval[0], sd)} to ${beside(interval[1], sd)}`;
+  return html`<div class="curve" data-mean=${mean} data-sd=${sd} title=${range}>
+    ${curve &&
+    html`<svg viewBox="0 0 ${curve.length - 1} 20" preserveAspectRatio="none" aria-hidden="true">
+      <path d="M0 20L${points}V20Z" />
+    </svg>`}
+    <div>
+      ${trend && html`<span class="state-trend">${trend}</span>`}
+      <strong>${beside(mean, sd)}</strong>${sd > 0 && html`<span class="muted"> ± ${figure(sd, 3)}</span>`}
+    </div>
+  </div>`;
+}

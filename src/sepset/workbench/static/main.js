@@ -1,0 +1,14 @@
+// The page's entry point.
+import { connect } from "./core/api.js";
+import { overHttp } from "./core/http.js";
+import { html, render } from "./core/preact.js";
+import { followAddress } from "./shell/address.js";
+import { App } from "./shell/app.js";
+import { followOtherTabs } from "./shell/other-tabs.js";
+import { applyTheme } from "./shell/theme.js";
+
+applyTheme();
+connect(overHttp);
+followAddress();
+followOtherTabs();
+render(html`<${App} />`, document.getElementById("workbench"));

@@ -1,0 +1,5 @@
+// The components that every view shares.
+export { Button, Field, FileDrop, Segmented } from "./controls.js";
+export { Dialog } from "./dialog.js";
+export { Icon } from "./icon.js";
+export { Bar, Busy, Empty, Problem, Section, Side } from "./panels.js";

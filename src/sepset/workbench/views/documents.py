@@ -1,0 +1,115 @@
+"""Opening, saving, undoing and arranging: what every view shares."""
+
+import re
+from dataclasses import replace
+from typing import Any, Literal
+
+from sepset import examples
+from sepset.editing import move_nodes
+from sepset.errors import UnknownVariableError
+from sepset.formats import load, save
+from sepset.formats.dynamic import is_dynamic
+from sepset.formats.files import PACKAGES
+from sepset.graph.named import counted
+from sepset.model.network import Network
+from sepset.workbench.calls import Call, Download, action, extension_of
+from sepset.workbench.outline import kind_of
+from sepset.workbench.positions import laid_out, positions_of, unstretched
+
+Format = Literal["json", "xdsl", "net", "dne", "bif", "xml", "uai"]
+
+
+@action
+def start(call: Call) -> dict[str, Any]:
+    """Return what the start page lists."""
+    built = {name: examples.build(name) for name in examples.names()}
+    listed = [
+        {
+            "name": name,
+            "title": model.annotations.name or name,
+            "description": model.annotations.description,
+            "kind": kind_of(model),
+            "size": len(model.variables),
+        }
+        for name, model in built.items()
+    ]
+    return {"examples": listed, "recent": call.workspace.recent()}
+
+
+@action
+def status(call: Call) -> dict[str, Any]:
+    return {"launchedWith": call.workspace.launched_with, "warming": call.workspace.warming.is_set()}
+
+
+@action
+def state(call: Call) -> None:
+    """Send the document as it stands."""
+    call.committed = call.version
+
+
+@action
+def earlier_work(call: Call) -> dict[str, Any] | None:
+    """Return the latest other document that began with the same model and was worked on."""
+    recent = call.workspace.recent()
+    origins = {entry["origin"] for entry in recent if entry["id"] == call.document.id and entry["size"]}
+    others = (entry for entry in recent if entry["id"] != call.document.id and entry["worked"])
+    return next((entry for entry in others if entry["origin"] in origins), None)
+
+
+@action
+def new(call: Call) -> str:
+    return call.workspace.create(Network({}), "Untitled").id
+
+
+@action
+def open_example(call: Call, name: str) -> str:
+    return call.workspace.create(examples.build(name), name).id
+
+
+@action
+def open_file(call: Call) -> str:
+    return call.workspace.create(load(call.upload), call.upload_name).id
+
+
+@action
+def delete(call: Call, document: str) -> None:
+    call.workspace.delete(document)
+
+
+@action
+def undo(call: Call) -> None:
+    call.committed = call.version = call.document.travel(call.revision, -1)
+
+
+@action
+def redo(call: Call) -> None:
+    call.committed = call.version = call.document.travel(call.revision, 1)
+
+
+@action
+def move(call: Call, offsets: list[tuple[str, float, float]]) -> None:
+    """Shift each of some nodes."""
+    places = positions_of(call.model)
+    for name, _, _ in offsets:
+        if name not in places:
+            raise UnknownVariableError(name, call.model.variables)
+    shifted = {name: (places[name][0] + dx, places[name][1] + dy) for name, dx, dy in offsets}
+    label = f"Move {next(iter(shifted)) if len(shifted) == 1 else counted(len(shifted), 'node')}"
+    call.commit_snapshot(call.snapshot.changed(model=move_nodes(call.model, shifted)), label, only_moved=True)
+
+
+@action
+def lay_out(call: Call) -> None:
+    call.commit_snapshot(call.snapshot.changed(model=laid_out(call.model), stretch=()), "Lay out", only_moved=True)
+
+
+@action
+def save_as(call: Call, name: str, extension: Format, findings: bool = False, rename: bool = False) -> Download:
+    """Return the model as a file. With `findings`, those entered take the place of any that were saved with it."""
+    model = unstretched(call.model, call.snapshot.stretch)
+    if findings and not is_dynamic(model):
+        model = model.annotated(replace(model.annotations, findings=call.snapshot.findings))
+    own = extension_of(name)
+    stem = name[: -len(own)] if own.removesuffix(".gz")[1:] in PACKAGES else name
+    stem = re.sub(r'[\x00-\x1f\\/:*?"<>|]', "_", stem).strip(" .")[:100] or "model"
+    return Download.written(f"{stem}.{extension}", lambda path: save(model, path, rename=rename))
