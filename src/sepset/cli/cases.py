@@ -77,6 +77,12 @@ class MethodOptions:
 
 def intervened(model: "Model", settings: list[str]) -> "Model":
     """Return the network in which each VARIABLE=STATE is set by intervention."""
+    states = interventions(model, settings)
+    return cast("Model", cast(Any, model).do(states))
+
+
+def interventions(model: "Model", settings: list[str]) -> dict[str, str | float]:
+    """Return the state or number to which each variable is set."""
     if not hasattr(model, "do"):
         raise wrong_kind("--do", "a Network or an InfluenceDiagram", model)
     states: dict[str, str | float] = {}
@@ -84,7 +90,7 @@ def intervened(model: "Model", settings: list[str]) -> "Model":
         variable, _, state = _assignment(model, text, "=", "VARIABLE=STATE")
         if states.setdefault(variable, state) != state:
             raise QueryError(f"{variable!r} cannot be set to both {states[variable]!r} and {state!r}.")
-    return cast("Model", model.do(states))
+    return states
 
 
 def make_case(model: "Model", findings: FindingOptions | None, method: MethodOptions | None) -> "Case":

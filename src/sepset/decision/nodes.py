@@ -14,6 +14,7 @@ from sepset.model.distribution import MOST_TABLE_CELLS, States, as_numbers, chec
 from sepset.model.immutable import FrozenMap, Immutable
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats, frozen
+from sepset.runtime.display import Printed
 
 
 def utility_as_parent(utility: str, child: str) -> ModelError:
@@ -67,7 +68,7 @@ class Decision(_Node):
         return f"<Decision among {listing(self.states)}{knowing}>"
 
 
-class Utility(_Node):
+class Utility(_Node, Printed):
     """A payoff for each configuration of the parents. More is better, so a cost is negative.
 
     `values` is an array with an axis for each parent; or a flat list, last parent fastest; or a mapping from

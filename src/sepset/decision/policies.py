@@ -13,6 +13,7 @@ from sepset.model.distribution import States, state_index
 from sepset.model.immutable import Immutable
 from sepset.model.posteriors import MOST_PRINTED
 from sepset.runtime.arrays import Flags, Ints, frozen
+from sepset.runtime.display import Shown
 
 
 class Rule(NamedTuple):
@@ -22,7 +23,7 @@ class Rule(NamedTuple):
     option: str
 
 
-class Policy(Immutable):
+class Policy(Immutable, Shown):
     """The option that a decision takes under each configuration of `parents`, the variables that change it."""
 
     decision: str

@@ -8,12 +8,13 @@ import numpy as np
 
 from sepset.errors import QueryError, suggestion
 from sepset.runtime.arrays import Floats, Ints
+from sepset.runtime.display import Shown
 
 T = TypeVar("T")
 MOST_PRINTED = 10
 
 
-class Listing(Sequence[T]):
+class Listing(Sequence[T], Shown):
     """A read-only list that prints as a table. Items are made when they are asked for."""
 
     @abstractmethod

@@ -78,11 +78,13 @@ class Curve:
     parameter: Parameter
     derivative: float
     """The slope at the parameter's present value."""
+    question: str
+    """Which posterior it is, such as "P(lung=yes)"."""
 
     def __init__(self, owner: "Sensitivities", index: int) -> None:
         self._parameters, self._index, self._most = owner._parameters, index, owner._most
         self._lines = [Lines(*(terms[index] for terms in lines)) for lines in owner._lines]
-        self._posterior = owner.probability
+        self._posterior, self.question = owner.probability, f"P({owner.target}={owner.state})"
         self.parameter, self.derivative = self._parameters.label(index), owner._derivatives.item(index)
 
     def __call__(self, value: Any) -> Any:

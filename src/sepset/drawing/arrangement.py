@@ -1,4 +1,4 @@
-"""Automatic layout of numbered boxes. The engine and its effort depend on counts, never on the clock."""
+"""Automatic layout of numbered boxes. The choice of engine depends on counts, never on the clock."""
 
 import math
 from collections.abc import Sequence
@@ -22,8 +22,7 @@ NODE_GAP, LAYER_GAP = 24, 40
 MOST_SPRUNG = 300  # A spring layout takes time in the square of the nodes.
 MOST_FITTED = 8  # Fitting more unconnected parts than this around each other is slow.
 # The work of `dot` grows with the layers that links pass through, and with the square of a layer's width.
-THOROUGH_WORK, MOST_WORK = 40_000, 1_500_000
-MOST_LAYERED = 1_200
+MOST_WORK = 40_000
 
 
 class LayeredPlan(NamedTuple):
@@ -68,20 +67,18 @@ def is_sprung(count: int, arcs: Sequence[Pair], edges: Sequence[Pair]) -> bool:
 
 
 def layered_plan(sizes: Floats, arcs: Sequence[Pair], edges: Sequence[Pair], direction: str) -> LayeredPlan:
-    """Plan a layered layout whose effort suits the graph's size."""
+    """Plan a layered layout, and price it."""
     links = downhill(len(sizes), arcs, edges)
     layers, folded = layers_of(_extents(sizes, direction).tolist(), links)
     tops, bottoms = np.array(layers, np.int64)[np.array(links, np.int64).reshape(-1, 2)].T
     passing = np.cumsum(np.bincount(tops, minlength=len(sizes)) - np.bincount(bottoms, minlength=len(sizes)))
     widths = passing + np.bincount(layers, minlength=len(sizes))
-    work = float(widths @ (widths + 20)) if len(sizes) <= MOST_LAYERED else math.inf
+    work = float(widths @ (widths + 20))
     settings = _packing(len(sizes), links) | {
         "rankdir": DIRECTIONS[direction],
         "nodesep": f"{NODE_GAP / POINTS_PER_INCH:.4f}",
         "ranksep": f"{LAYER_GAP / POINTS_PER_INCH:.4f}",
     }
-    if work > THOROUGH_WORK:
-        settings |= {"nslimit": "1", "nslimit1": "1", "mclimit": "0.2"}
     return LayeredPlan(settings, links, (bottoms - tops).tolist() if folded else [1] * len(links), layers, work)
 
 

@@ -56,7 +56,10 @@ def density_card(title: Sequence[str], remark: str, posterior: Any, colour: str)
     digits = min(15, max(4, 2 + math.ceil(math.log10(abs(posterior.mean) or posterior.sd) - math.log10(posterior.sd))))
     mean, low, high = (_figure(value, digits) for value in (posterior.mean, *posterior.interval()))
     lines = [f"mean {mean}, sd {_figure(posterior.sd, 3)}", f"95%: {low} to {high}"]
-    rows = [_across(_fixed("".join(cells), BINS * BIN_WIDTH, DENSITY_HEIGHT)), *(_across(written([line], 10)) for line in lines)]
+    rows = [
+        _across(_fixed("".join(cells), BINS * BIN_WIDTH, DENSITY_HEIGHT)),
+        *(_across(written([line], 10)) for line in lines),
+    ]
     return _card(title, remark, colour, rows, BINS * BIN_WIDTH)
 
 

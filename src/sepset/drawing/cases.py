@@ -39,7 +39,7 @@ def case_sketch(case: Case, outline: Outline, names: bool, intervened: Collectio
     """Return the sketch of the variables in `outline`, which still has the arcs that an intervention cut."""
     if len(outline.nodes) > MOST_CARDS:
         raise TooLargeError(
-            f"A picture holds the posteriors of up to {amount(MOST_CARDS)} variables, not {amount(len(outline.nodes))}. "
+            f"A picture holds bars for up to {amount(MOST_CARDS)} variables, not {amount(len(outline.nodes))}. "
             "Name the variables to draw."
         )
     model = case.diagram if isinstance(case, Solution) else case.model
@@ -108,6 +108,6 @@ def _elsewhere(case: Case, hidden: list[str], intervened: Collection[str]) -> li
     """Mention what the bars take in from variables that are not drawn."""
     if not hidden:
         return []
-    found = {name: finding for name, finding in case.findings}
+    found = dict(case.findings)
     texts = [legible(f"do({name})" if name in intervened else f"{name}={found[name]}", 40) for name in hidden[:4]]
     return [f"Also given: {', '.join(texts)}" + (f" and {len(hidden) - 4:,} more" if len(hidden) > 4 else "")]

@@ -38,7 +38,10 @@ def mark_differences(sketch: Sketch, first: Outline, second: Outline) -> None:
             kind = SAME if ours[pair] == theirs[pair] else REVERSED if ours[pair] and theirs[pair] else UNSURE
         counts[kind] += 1
         look = LOOKS[kind]
-        return replace(link, look=look | {"fontcolor": look["color"], "fontsize": "13", "label": f"  {look['label']} "} if look else {})
+        return replace(
+            link,
+            look=look | {"fontcolor": look["color"], "fontsize": "13", "label": f"  {look['label']} "} if look else {},
+        )
 
     sketch.links = list(map(marked, sketch.links))
     sketch.key = [

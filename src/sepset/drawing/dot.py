@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sepset.drawing import style
-from sepset.drawing.arrangement import THOROUGH_WORK, LayeredPlan, is_sprung, layered_plan
+from sepset.drawing.arrangement import MOST_WORK, LayeredPlan, is_sprung, layered_plan
 from sepset.drawing.graphviz import PLACED, laid_out
 from sepset.drawing.placement import placed, usable
 from sepset.drawing.sketch import Look, Node, Sketch, table, written
@@ -91,7 +91,7 @@ class Dot:
             return None
         sizes = np.array([node.label.size for node in nodes]).reshape(-1, 2)
         plan = layered_plan(sizes, self._arcs, self._edges, self._direction)
-        return plan if plan.work <= THOROUGH_WORK else None
+        return plan if plan.work <= MOST_WORK else None
 
     @cached_property
     def _places(self) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from sepset.drawing.graphviz import rendered
 from sepset.drawing.sketch import Sketch
 from sepset.drawing.text import escaped, legible
 from sepset.errors import FormatError
-from sepset.graph.named import counted
+from sepset.graph.named import Arc, counted
 from sepset.runtime.files import FilePath, replacing
 
 KINDS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
@@ -31,10 +31,20 @@ class Picture:
     def __init__(self, sketch: Sketch, direction: str) -> None:
         self._sketch, self._dot = sketch, Dot(sketch, direction)
 
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The names of the nodes that are drawn."""
+        return tuple(node.name for node in self._sketch.nodes)
+
+    @property
+    def links(self) -> tuple[Arc, ...]:
+        """The two ends of each link that is drawn."""
+        return tuple((link.tail, link.head) for link in self._sketch.links)
+
     @cached_property
     def svg(self) -> str:
         """An `<svg>` element that stands alone or goes in a page. Each node's tooltip is its name."""
-        names = {"node": [node.name for node in self._sketch.nodes], "link": self._dot.link_names()}
+        names = {"node": self.nodes, "link": self._dot.link_names()}
 
         def titled(found: re.Match[str]) -> str:
             kind, number = ("node", found["node"]) if found["node"] else ("link", found["link"])

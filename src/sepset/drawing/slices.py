@@ -13,7 +13,7 @@ from sepset.drawing.layers import Pair
 from sepset.drawing.outlines import Outline
 from sepset.drawing.placement import placed
 from sepset.drawing.sketch import Node, Sketch
-from sepset.drawing.structures import structure_sketch
+from sepset.drawing.structures import parts_of, structure_sketch
 from sepset.graph.walks import reached
 from sepset.runtime.arrays import Floats
 from sepset.temporal.template import at_step, previous
@@ -31,7 +31,7 @@ def dynamic_sketch(model: Any, outline: Outline, steps: int | None, names: bool)
     if steps is not None or template.longest_lag <= LONGEST_UNROLLED_LAG:
         count = steps or template.longest_lag + 1
         check_size(count * len(repeating), 0, "Draw fewer steps.")
-        parts, titles = template.unrolled(count), [f"Step {step}" for step in range(count)]
+        parts, titles = dict(parts_of(model.unroll(count))), [f"Step {step}" for step in range(count)]
         copies = {at_step(name, step): (name, step) for step in range(count) for name in repeating}
     else:
         parts = template.static | template.slice(template.longest_lag) | template.final

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from sepset.errors import ModelError, QueryError, UnknownVariableError
+from sepset.runtime.display import Shown
 
 Arc = tuple[str, str]
 Names = str | Iterable[str]
@@ -13,7 +14,7 @@ IdLists = Sequence[Sequence[int]]
 """For each node, the positions of some others: its parents, say."""
 
 
-class NamedGraph:
+class NamedGraph(Shown):
     """An immutable graph whose nodes keep the order of `nodes`, then of first mention in the links."""
 
     nodes: tuple[str, ...]

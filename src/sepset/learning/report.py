@@ -11,6 +11,7 @@ from sepset.errors import MOST_LISTED, listing
 from sepset.graph.named import Arc, counted
 from sepset.model.distribution import States
 from sepset.runtime.arrays import Floats
+from sepset.runtime.display import Shown
 
 if TYPE_CHECKING:
     from sepset.graph.pdag import PDAG
@@ -43,7 +44,7 @@ class Experience(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Shown):
     """The facts of one run of learning. Printing it gives a summary; what does not apply is None or empty."""
 
     rows: int

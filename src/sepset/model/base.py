@@ -18,6 +18,7 @@ from sepset.model.findings import Belief, Findings, Likelihood, Not
 from sepset.model.immutable import FrozenMap, Immutable
 from sepset.model.posteriors import Place
 from sepset.runtime.collector import collector_paused
+from sepset.runtime.display import Printed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 Cuts = Mapping[str, Iterable[float]]
 
 
-class Model(Immutable, ABC):
+class Model(Immutable, Printed, ABC):
     """A joint distribution over named variables: the base of `Network` and `MarkovField`."""
 
     variables: tuple[str, ...]

@@ -12,6 +12,7 @@ from sepset.model.evidence import Pairs, as_pairs, describe
 from sepset.model.findings import Belief, Findings, Likelihood, Not
 from sepset.model.inquiry import Inquiry, engine_for
 from sepset.model.posteriors import Approximation, Change, Explanation, Joint, Marginal, Marginals
+from sepset.runtime.display import Printed
 from sepset.runtime.options import whole_number
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ MOST_SAMPLE_CELLS = 2**32
 NO_CHANGE = 1e-12
 
 
-class Case:
+class Case(Printed):
     """An immutable model with findings. Make one with `model.given(...)`; nothing is computed until it is asked.
 
     Examples

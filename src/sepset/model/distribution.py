@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sepset.errors import ModelError, QueryError, TooLargeError, UnknownStateError, amount, listing
 from sepset.model.immutable import Immutable
 from sepset.runtime.arrays import Floats, frozen
+from sepset.runtime.display import Printed
 
 if TYPE_CHECKING:
     from sepset.model.gaussian import Gaussian
@@ -42,7 +43,7 @@ def needs_discrete(variables: Sequence[str], what: str = "This") -> ContinuousEr
     )
 
 
-class Distribution(Immutable, ABC):
+class Distribution(Immutable, Printed, ABC):
     """The distribution of one variable given its parents.
 
     A network checks it against the parents' states and keeps a bound copy, which has `parent_states`.

@@ -17,12 +17,13 @@ from sepset.model.base import Cuts, Model
 from sepset.model.distribution import as_numbers, checked_states, distinct_names
 from sepset.model.immutable import Immutable
 from sepset.runtime.arrays import Floats, frozen
+from sepset.runtime.display import Printed
 
 if TYPE_CHECKING:
     from sepset.graph.undirected import UndirectedGraph
 
 
-class Factor(Immutable):
+class Factor(Immutable, Printed):
     """A weight from 0 up for each configuration of some variables.
 
     `values` has one axis for each variable, or is flat with the last variable fastest.

@@ -26,6 +26,7 @@ from sepset.model.network import MOST_AXES, Network
 from sepset.model.statements import Wording, parse_statement, truth_table
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats, frozen
+from sepset.runtime.display import Printed
 
 MOST_CELLS = 2**24
 TOLERANCE = 1e-9
@@ -34,7 +35,7 @@ TOLERANCE = 1e-9
 Cells = ArrayLike | Mapping[Any, float]
 
 
-class JointTable(Immutable):
+class JointTable(Immutable, Printed):
     """An immutable table with a probability for every combination of states.
 
     `probabilities` has one axis for each variable, or is flat with the last variable fastest, or maps

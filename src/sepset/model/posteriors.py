@@ -10,6 +10,7 @@ import numpy as np
 from sepset.engine.interface import Estimate
 from sepset.errors import UnknownStateError, UnknownVariableError
 from sepset.runtime.arrays import Floats
+from sepset.runtime.display import Shown
 
 K = TypeVar("K")
 MOST_PRINTED = 40
@@ -41,7 +42,7 @@ class Approximation(float):
         return number
 
 
-class _Posterior(Mapping[K, float]):
+class _Posterior(Mapping[K, float], Shown):
     """A mapping from outcomes to probabilities, over a slice of an engine's answer."""
 
     __slots__ = ()
@@ -145,7 +146,7 @@ class Marginal(_Posterior[str]):
         return self.variable
 
 
-class Marginals(Mapping[str, Marginal]):
+class Marginals(Mapping[str, Marginal], Shown):
     """Posteriors by variable, all computed."""
 
     __slots__ = ("_estimate", "_places")

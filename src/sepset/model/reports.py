@@ -14,6 +14,7 @@ from sepset.model.base import Model
 from sepset.model.inquiry import Inquiry
 from sepset.model.posteriors import MOST_PRINTED
 from sepset.runtime.arrays import Floats
+from sepset.runtime.display import Shown
 
 
 class Clique(NamedTuple):
@@ -26,7 +27,7 @@ class Clique(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class PlanReport:
+class PlanReport(Shown):
     """The junction tree for a question. Observed variables and states ruled out are gone from it.
 
     `work` counts visits to a cell, `memory` is the peak in bytes, and `cutset` lists the variables that are

@@ -15,6 +15,7 @@ from sepset.model.gaussian import Gaussian
 from sepset.model.immutable import Immutable
 from sepset.model.network import Network
 from sepset.model.table import Table
+from sepset.runtime.display import Printed
 from sepset.runtime.options import whole_number
 from sepset.temporal.template import Template, at_step
 
@@ -40,7 +41,7 @@ def needs_unrolling(what: str = "This") -> NotUnrolledError:
     )
 
 
-class DynamicNetwork(Immutable):
+class DynamicNetwork(Immutable, Printed):
     """An immutable network that repeats over time.
 
     Parameters

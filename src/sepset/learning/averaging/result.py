@@ -19,6 +19,7 @@ from sepset.model.distribution import distinct_names
 from sepset.model.findings import Findings
 from sepset.model.network import Network
 from sepset.runtime.arrays import Floats
+from sepset.runtime.display import Shown
 from sepset.runtime.notices import notice
 from sepset.runtime.progress import progress, showing_progress
 
@@ -43,7 +44,7 @@ class Setting(NamedTuple):
     hidden: Sequence[str] = ()
 
 
-class ModelAverage:
+class ModelAverage(Shown):
     """Probabilities of arcs and graphs, and predictions averaged over the graphs. `average_models` makes it.
 
     Attributes

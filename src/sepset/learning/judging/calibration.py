@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sepset.runtime.arrays import Flags, Floats
+from sepset.runtime.display import Shown
 
 
 class Band(NamedTuple):
@@ -20,7 +21,7 @@ class Band(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(Shown):
     """A reliability table: the bands of probability that hold any cases."""
 
     bands: tuple[Band, ...]

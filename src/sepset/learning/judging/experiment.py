@@ -17,6 +17,7 @@ from sepset.learning.priors import DEFAULT_PRIOR, Prior
 from sepset.learning.scores.choices import Score
 from sepset.learning.structure import learn
 from sepset.model.network import Network
+from sepset.runtime.display import Shown
 from sepset.runtime.options import whole_number
 from sepset.runtime.progress import progress, showing_progress
 
@@ -33,7 +34,7 @@ class Trial(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Experiment:
+class Experiment(Shown):
     """The true network, the graph from which searches began, and each trial. Printing it gives a table."""
 
     gold: Network

@@ -16,6 +16,7 @@ from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.model.prediction import posteriors
 from sepset.runtime.arrays import Codes, Floats
+from sepset.runtime.display import Shown
 from sepset.runtime.notices import notice
 from sepset.runtime.options import whole_number
 
@@ -46,7 +47,7 @@ class Forecasts(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Shown):
     """Measures of a model on held-out cases. Printing it gives a summary. Logarithms are natural."""
 
     cases: float

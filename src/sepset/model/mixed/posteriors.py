@@ -13,6 +13,7 @@ from sepset.errors import QueryError, UnknownVariableError
 from sepset.model.distribution import States
 from sepset.model.posteriors import Marginals
 from sepset.runtime.arrays import Floats, Ints, frozen
+from sepset.runtime.display import Shown
 
 FEW_VALUES = 256  # Up to here, a loop is quicker than importing SciPy.
 MOST_CELLS = 2**22
@@ -31,7 +32,7 @@ class Component(NamedTuple):
     """In a joint, the covariance matrix."""
 
 
-class ContinuousMarginal(ABC):
+class ContinuousMarginal(Shown, ABC):
     """The posterior of one continuous variable. Its functions take a number or an array."""
 
     __slots__ = ("mean", "variable", "variance")

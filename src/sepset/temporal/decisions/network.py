@@ -16,6 +16,7 @@ from sepset.model.distribution import Distribution, States
 from sepset.model.evidence import as_pairs
 from sepset.model.findings import Findings
 from sepset.model.immutable import Immutable
+from sepset.runtime.display import Printed
 from sepset.runtime.options import whole_number
 from sepset.temporal.decisions.controller import Controller
 from sepset.temporal.decisions.horizon import TooLongError, within_reach
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 Later = Mapping[str, Node | Sequence[Node]]
 
 
-class DynamicDecisionNetwork(Immutable):
+class DynamicDecisionNetwork(Immutable, Printed):
     """An immutable influence diagram that repeats over time.
 
     Parameters

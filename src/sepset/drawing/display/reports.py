@@ -1,0 +1,48 @@
+"""Grids of reports, rankings and policies."""
+
+import re
+from itertools import islice
+from typing import Any
+
+from sepset.drawing.display.grids import LONGEST_LINE, MOST_ROWS, Chance, Grid, more
+
+MOST_LISTED = 15
+
+
+def labelled_grid(title: str, report: object) -> Grid:
+    """Return the grid of a report that prints as lines of a label, a gap and a text."""
+    rows = [[*re.split(" {2,}", line, maxsplit=1), ""][:2] for line in repr(report).split("\n")]
+    return Grid(title, rows=rows, longest=LONGEST_LINE)
+
+
+def listing_grid(listing: Any) -> Grid:
+    items = [listing._cells(item) for item in listing[:MOST_LISTED]]
+    rows = [[float(f"{cell:.4g}") if isinstance(cell, float) else cell for cell in item.values()] for item in items]
+    title, *notes = listing._heading().split("\n")
+    notes += more(len(listing), MOST_LISTED, "row")
+    return Grid(title, list(items[0]) if items else [], rows, notes, longest=120)
+
+
+def calibration_grid(calibration: Any) -> Grid:
+    rows = [
+        [f"{low:.2f} to {high:.2f}", cases, Chance(round(forecast, 3)), Chance(round(observed, 3))]
+        for low, high, cases, forecast, observed in calibration.bands[:MOST_ROWS]
+    ]
+    title = f"Calibration error {calibration.error:.4f}"
+    return Grid(title, ["band", "cases", "forecast", "observed"], rows, more(len(calibration.bands), MOST_ROWS, "band"))
+
+
+def experiment_grid(experiment: Any) -> Grid:
+    header = ["rows", "missing", "extra", "reversed", "SHD", "KL divergence", "with the true graph"]
+    rows = [
+        [count, *map(len, (found.missing, found.extra, found.reversed)), found.shd, round(loss, 5), round(least, 5)]
+        for count, _, found, loss, least in experiment.trials[:MOST_ROWS]
+    ]
+    return Grid(repr(experiment).partition("\n")[0], header, rows, more(len(experiment.trials), MOST_ROWS, "trial"))
+
+
+def policy_grid(policy: Any) -> Grid:
+    rules = list(islice(policy.rules(), MOST_ROWS + 1))
+    rows = [[*(when.get(parent, "any") for parent in policy.parents), option] for when, option in rules[:MOST_ROWS]]
+    notes = ["and more rules"] * (len(rules) > MOST_ROWS)
+    return Grid(f"Policy for {policy.decision}", [*policy.parents, policy.decision], rows, notes)
