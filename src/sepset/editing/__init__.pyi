@@ -13,6 +13,7 @@ from .nodes import make_dynamic as make_dynamic
 from .nodes import rename_node as rename_node
 from .nodes import set_node as set_node
 from .nodes import set_table as set_table
+from .nodes import set_thresholds as set_thresholds
 from .notes import describe as describe
 from .notes import move_nodes as move_nodes
 from .pasting import Pasted as Pasted

@@ -107,7 +107,7 @@ class Draft:
         self.cuts.pop(name, None)
         self.findings.pop(name, None)
         if name in self.notes:
-            self.notes[name] = replace(self.notes[name], state_labels=(), state_values=(), span=None)
+            self.notes[name] = replace(self.notes[name], state_labels=(), state_values=(), span=None, faults=())
 
     def build(self) -> Any:
         """Return the model. It is an influence diagram if it has a decision or utility, and else a network."""

@@ -122,9 +122,9 @@ def _with_rest(numbers: list[float], takers: list[int]) -> list[float] | None:
 
 def _remedies(sheet: Sheet, numbers: list[float], untouched: list[int]) -> tuple[tuple[str, tuple[float, ...]], ...]:
     remedies, total = [], math.fsum(numbers)
-    taker = (untouched or range(len(numbers)))[-1]
-    if completed := _with_rest(numbers, [taker]):
-        remedies.append((f"Set {sheet.columns[taker]} to {completed[taker]:.6g}", tuple(completed)))
+    for taker in (untouched or range(len(numbers)))[-2:]:
+        if completed := _with_rest(numbers, [taker]):
+            remedies.append((f"Set {sheet.columns[taker]} to {completed[taker]:.6g}", tuple(completed)))
     others = math.fsum(numbers[column] for column in untouched)
     if others > 0 and (rest := 1 - (total - others)) >= 0:
         scaled = (value * rest / others if column in untouched else value for column, value in enumerate(numbers))

@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 from sepset.decision.diagram import Node as AnyNode
 from sepset.decision.nodes import Utility
 from sepset.editing.arcs import cut_arc, lazy_prior
-from sepset.editing.draft import AnyModel, Draft, Node
-from sepset.editing.kinds import NEW_KINDS, blank, kind_name
+from sepset.editing.draft import AnyModel, Draft, Node, check_cells
+from sepset.editing.kinds import NEW_KINDS, blank, kind_name, node_of
 from sepset.errors import ModelError, a_kind, listing
 from sepset.graph.dag import check_name
 from sepset.model.annotations import Note
 from sepset.model.distribution import listed
 from sepset.model.field import Factor
 from sepset.model.table import Table
-from sepset.model.threshold import Threshold
+from sepset.model.threshold import Threshold, checked_cuts
 from sepset.runtime.options import one_of
 from sepset.temporal.template import previous
 
@@ -129,6 +129,20 @@ def set_table(model: AnyModel, name: str, values: ArrayLike | Mapping[Any, Any],
     else:
         raise ModelError(f"{name!r} is of the kind {kind!r}, which has no table. Replace it with set_node.", name)
     return set_node(model, name, new, step=step)
+
+
+def set_thresholds(model: AnyModel, name: str, parent: str, cuts: ArrayLike, *, step: int | None = None) -> Any:
+    """Return the model in which a node's table splits a continuous parent at other cut points.
+
+    With as many as before, each interval keeps its row. Otherwise it takes the row of the number that it starts at.
+    """
+    node = node_of(model, name, step)
+    if not isinstance(node, Threshold) or parent not in node.cuts:
+        raise ModelError(f"{name!r} has no table over intervals of {parent!r}.", name)
+    new = {**node.cuts, parent: checked_cuts(parent, cuts)}
+    check_cells(name, node.table.rows.size // (len(node.cuts[parent]) + 1) * (len(new[parent]) + 1))
+    rows = node.table.rows if len(new[parent]) == len(node.cuts[parent]) else node.rows_between(new)
+    return set_node(model, name, Threshold(node.states, new, rows, node.parents), step=step)
 
 
 def make_dynamic(model: AnyModel) -> Any:

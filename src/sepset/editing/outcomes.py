@@ -39,7 +39,7 @@ def with_states(name: str, node: Node, states: States, sources: Sequence[int], a
             raise ModelError(f"The states of the gate {name!r} follow from its rule. Change it to a table first.", name)
         new: Node = Gate(node.rule, dict(zip(node.parents, node.on_states, strict=True)), states, node.threshold)
     elif isinstance(node, NoisyMax):
-        if kept != sorted(kept) or len(node.states) - 1 in gone or added == len(states) - 1 or len(states) < 2:
+        if kept != sorted(kept) or len(node.states) - 1 in gone or added == len(states) - 1:
             raise ModelError(
                 f"The states of the {kind} node {name!r} run from the strongest effect to none at all: "
                 f"{listing(node.states)}. To change that, change it to a table first.",

@@ -75,10 +75,10 @@ def _place(sheet: Sheet, grid: Grid, texts: set[str], readings: dict[str, float]
     height, width = sheet.values.shape
     shape = len(grid), len(grid[0])
     fits = row + shape[0] <= height and column + shape[1] <= width
-    if texts or not (fits or shape in ((height, width), (width, height))):
-        for own in grid, turned(grid):
-            if placed := _by_names(sheet, own, texts, row):
-                return placed
+    is_labelled = texts or not (fits or shape in ((height, width), (width, height)))
+    if is_labelled and (ways := [way for own in (grid, turned(grid)) if (way := _by_names(sheet, own, texts, row))]):
+        # If a parent has the same states as its child, the labels fit either way round, and the sums decide.
+        return max(ways, key=lambda way: any(_sum_to(total, way.body, readings) for total in (1, 100)))
     top = next((at for at, cells in enumerate(grid) if not _is_heading(cells, texts)), 0)
     left = next((at for at, cells in enumerate(turned(grid[top:])) if not _is_heading(cells, texts)), 0)
     body = [cells[left:] for cells in grid[top:]]

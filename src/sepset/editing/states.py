@@ -112,7 +112,9 @@ def _restated(draft: Draft, name: str, given: Sequence[str], sources: Sequence[i
         if labels and added is not None:
             labels[added] = states[added]
         values = [note.state_values[source] for source in sources] if len(note.state_values) == len(old) else []
-        draft.notes[name] = replace(note, state_labels=tuple(labels), state_values=tuple(values))
+        heirs = {old[source]: states[place] for place, source in enumerate(sources) if place != added}
+        faults = tuple(heirs[state] for state in note.faults if state in heirs)
+        draft.notes[name] = replace(note, state_labels=tuple(labels), state_values=tuple(values), faults=faults)
     draft.states[name] = states
     return draft.build()
 

@@ -1,0 +1,62 @@
+// Drawing the headings and rows of a sheet.
+import { classes, html } from "../../core/preact.js";
+import { Icon } from "../../parts/index.js";
+
+const LETTER = 7.4, PADDING = 26;
+
+/** Write a number in at most `digits` digits, without letting a probability that is not 1 read as 1. */
+export function written(value, digits = 12) {
+  if (typeof value !== "number") return value ?? "";
+  const short = Number(value.toPrecision(digits));
+  return String(short === 1 && digits < 12 ? written(value) : short);
+}
+
+/** Return the widths of the label columns and of one column of numbers, in pixels. */
+export function widthsOf({ headings, axes, columns, labels }) {
+  const fitting = (texts, least, most) =>
+    Math.round(Math.min(Math.max(texts.reduce((longest, text) => Math.max(longest, text.length), 0) * LETTER + PADDING, least), most));
+  const under = (at) => (axes.length === headings.length ? axes[at] : labels.map((row) => row[at]));
+  const own = headings.map((heading, at) => fitting([heading, ...under(at)], headings.length > 5 ? 56 : 96, 190));
+  return { labels: own, lead: own.reduce((sum, width) => sum + width, 0), number: fitting(columns, 112, 200) };
+}
+
+const sized = (width) => ({ width: `${width}px` });
+
+export const Headings = ({ sheet, widths }) =>
+  html`<div class="build-row build-headings" role="row" aria-rowindex="1">
+    <div class="build-labels">
+      ${sheet.headings.map((text, at) => html`<div class="clip" role="columnheader" title=${text} style=${sized(widths.labels[at])}>${text}</div>`)}
+    </div>
+    ${sheet.columns.map((text) => html`<div class="build-cell clip" role="columnheader" title=${text} style=${sized(widths.number)}>${text}</div>`)}
+  </div>`;
+
+export function Row({ sheet, row, top, widths, entry, block }) {
+  const [labels, values, above] = [sheet.labels[row - sheet.first], sheet.values[row - sheet.first], sheet.labels[row - sheet.first - 1]];
+  const isShare = sheet.rule === "distribution" || sheet.rule === "probability";
+  const repeats = (at) => above && labels.slice(0, at + 1).every((label, each) => label === above[each]);
+  const fault = entry?.fault;
+  const cell = (column) => {
+    const [typed, value] = [entry?.cells.get(column), values?.[column]];
+    const chosen = row >= block.top && row <= block.bottom && column >= block.left && column <= block.right;
+    const style = { ...sized(widths.number), "--share": isShare && typed === undefined && value ? `${100 * value}%` : "0%" };
+    return html`<div
+      class=${classes("build-cell clip", typed !== undefined && "typed", fault?.column === column && "wrong", value === 0 && "zero")}
+      role="gridcell" aria-selected=${chosen} data-row=${row} data-column=${column} style=${style}
+    >${written(typed ?? value, 6)}</div>`;
+  };
+  const opensGroup = sheet.headings.length > 1 && above && !repeats(sheet.headings.length - 2);
+  return html`<div
+    class=${classes("build-row", fault && "faulty", entry?.held && "held", opensGroup && "opens")}
+    role="row" aria-rowindex=${row + 2} style=${{ top: `${top}px` }}
+  >
+    <div class="build-labels">
+      ${widths.labels.map(
+        (width, at) =>
+          html`<div class=${classes("clip", labels && repeats(at) && "repeated")} role="rowheader" title=${labels?.[at]} style=${sized(width)}>${labels?.[at]}</div>`,
+      )}
+    </div>
+    ${sheet.columns.map((_, column) => cell(column))}
+    ${fault && html`<div class="build-remark" role="gridcell"><${Icon} name="warning" /><span class="clip" title=${fault.message}>${fault.message}</span></div>`}
+    ${entry?.held && html`<div class="build-remark muted" role="gridcell">waiting</div>`}
+  </div>`;
+}

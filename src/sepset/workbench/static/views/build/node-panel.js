@@ -1,0 +1,45 @@
+// The selected node: its name, kind, states, parents and description.
+import { html } from "../../core/preact.js";
+import { Button, Field, Section } from "../../parts/index.js";
+import { Parents } from "./arcs.js";
+import { deleteSelection, editNode, focusCanvas } from "./edits.js";
+import { KINDS } from "./kinds.js";
+import { States } from "./states.js";
+import { TextBox, useRefusal } from "./text-box.js";
+
+export function NodePanel({ model, node, facts }) {
+  const { name } = node;
+  const editable = model.kind !== "field";
+  const remove = html`<${Button} kind="quiet" small icon="trash" label="Delete node" onClick=${() => deleteSelection({ nodes: [name] })} />`;
+  return html`<${Section} title="Node" actions=${editable && remove}>
+      <${TextBox}
+        label="Name" class="build-name" value=${name} onDone=${focusCanvas}
+        onCommit=${(text) => editNode("rename_node", name, { new_name: text.trim() })}
+      />
+      ${editable && html`<${Kind} name=${name} kind=${facts?.kind} />`}
+    <//>
+    ${node.states.length > 0 && html`<${States} node=${node} growable=${editable} />`}
+    ${editable && html`<${Parents} model=${model} node=${node} />`}
+    <${Section} title="For readers">
+      <${TextBox}
+        label="Label" value=${node.label} placeholder="Shown in place of the name"
+        onCommit=${(label) => editNode("describe", name, { label })}
+      />
+      <${TextBox}
+        label="Description" lines="3" value=${node.description} placeholder="What it means, and where its numbers come from"
+        onCommit=${(description) => editNode("describe", name, { description })}
+      />
+    <//>`;
+}
+
+function Kind({ name, kind }) {
+  const [error, attempt] = useRefusal();
+  const change = async ({ target }) => {
+    if (!(await attempt(editNode("change_kind", name, { kind: target.value }))).ok) target.value = kind;
+  };
+  return html`<${Field} label="Kind" hint=${KINDS.get(kind)?.hint ?? "\u00a0"} error=${error}>
+    <select aria-label="Kind" value=${kind ?? ""} onChange=${change}>
+      ${[...KINDS].map(([each, { text, offered }]) => (offered || each === kind) && html`<option key=${each} value=${each}>${text}</option>`)}
+    </select>
+  <//>`;
+}

@@ -1,0 +1,53 @@
+// Sending typed and pasted cells. The server reads the numbers, and takes all the rows of a request or none.
+import { store } from "../../core/store.js";
+import { editNode } from "./edits.js";
+import { entriesChanged } from "./entries.js";
+
+/** Enter `cells` in a row. With `afresh`, those typed there just before no longer count as typed. */
+export function enterCells(facts, rows, row, cells, afresh) {
+  const before = rows.get(row);
+  const stillTyped = before && (before.done === undefined || (!afresh && before.done === store.get().doc.revision));
+  rows.set(row, { cells: new Map([...(stillTyped ? before.cells : []), ...cells]) });
+  return send(facts, rows, [row]);
+}
+
+/** Give up a row that cannot be taken. */
+export function discardRow(facts, rows, row) {
+  rows.delete(row);
+  return send(facts, rows, []);
+}
+
+export function discardAll(rows) {
+  rows.clear();
+  entriesChanged();
+}
+
+async function send(facts, rows, typed) {
+  const mended = ![...rows.values()].some((entry) => entry.fault);
+  const held = mended ? [...rows.keys()].filter((row) => rows.get(row).held) : [];
+  const sent = new Map([...typed, ...held].map((row) => [row, rows.get(row)]));
+  entriesChanged();
+  if (!sent.size) return;
+  const request = { rows: [...sent].map(([row, { cells }]) => [row, [...cells]]), step: facts.step };
+  const { result, error } = await editNode("enter", facts.name, request);
+  const faults = new Map(result?.faults.map((fault) => [fault.row, fault]));
+  for (const [row, entry] of sent) {
+    if (rows.get(row) !== entry) continue; // It has been typed in again since.
+    const fault = error ? { message: error.message, remedies: [], unsent: true } : faults.get(row);
+    rows.set(row, { cells: entry.cells, ...(fault ? { fault } : faults.size ? { held: true } : { done: result.revision }) });
+  }
+  entriesChanged();
+}
+
+/** Paste at a cell. Return the first row that has a fault, or the error if the text fits nowhere. */
+export async function pasteCells(facts, rows, text, { row, column }) {
+  const { result, error } = await editNode("paste", facts.name, { text, row, column, step: facts.step });
+  if (error) return { error };
+  const faults = new Map(result.faults.map((fault) => [fault.row, fault]));
+  for (const at of result.rows) rows.delete(at);
+  for (const [at, cells] of result.held) {
+    rows.set(at, { cells: new Map(cells), ...(faults.has(at) ? { fault: faults.get(at) } : { held: true }) });
+  }
+  await send(facts, rows, []);
+  return { faulty: result.faults[0]?.row };
+}

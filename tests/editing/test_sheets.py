@@ -1,0 +1,147 @@
+"""Typing and pasting numbers."""
+
+import numpy as np
+import pytest
+
+import sepset as ss
+from sepset import editing
+from tests.support.hybrids import greenhouse
+from tests.support.models import clinic
+
+ROWS = [[0.9, 0.1], [0.75, 0.25], [0.6, 0.4], [0.5, 0.5], [0.125, 0.875], [0.0, 1.0]]
+
+
+def ward(states=("ill", "well")):
+    net = editing.add_node(editing.add_node(ss.Network({}), "Age", ["young", "mid", "old"]), "Smoker")
+    return editing.add_arc(editing.add_arc(editing.add_node(net, "X", states), "Age", "X"), "Smoker", "X")
+
+
+def lines(*rows, end="\n"):
+    return "".join("\t".join(map(str, row)) + end for row in rows)
+
+
+LABELS = [(age, smoker) for age in ("young", "mid", "old") for smoker in ("yes", "no")]
+LABELLED = [(*labels, *row) for labels, row in zip(LABELS, ROWS, strict=True)]
+HEADER = ("Age", "Smoker", "ill", "well")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(*ROWS),
+        lines(*ROWS, end="\r\n") + "\r\n",
+        "\ufeff" + lines(*ROWS, end="\t\r"),
+        lines(*ROWS).replace(".", ","),
+        lines(*ROWS).replace(".", ",").replace("\t", ";"),
+        lines(*ROWS).replace("\t", ","),
+        lines(*ROWS).replace("\t", "   "),
+        lines(*[(f"{a * 100:g}\xa0%", f"{b * 100:g}%") for a, b in ROWS]).replace(".", ","),
+        lines(*np.multiply(ROWS, 100)),
+        lines(*[row[:1] for row in ROWS]),
+        lines(*[row[:1] for row in ROWS]).replace(".", ","),
+        lines(("ill", "well"), *ROWS),
+        lines(("Well", " ILL "), *[row[::-1] for row in ROWS]),
+        lines(("P(X = well)",), *[row[1:] for row in ROWS]),
+        lines(("Risk", "Rest"), *ROWS),
+        lines(HEADER, *LABELLED),
+        lines(("My table", "", "", ""), HEADER, *LABELLED[::-1]),
+        lines(*LABELLED[::-1]),
+        lines(*[(b, a, *row) for a, b, *row in LABELLED]),
+        lines(("Smoker", "Age", "well", "ill"), *[(b, a, d, c) for a, b, c, d in LABELLED]),
+        lines(HEADER, *[(a * (b == "yes"), b, *row) for a, b, *row in LABELLED]),
+        lines(*zip(*ROWS, strict=True)),
+        lines(*zip(HEADER, *LABELLED, strict=True)),
+        lines(*zip(("well", "ill"), *[row[::-1] for row in ROWS], strict=True)),
+        lines(HEADER, *LABELLED).replace("\t", ", "),
+    ],
+)
+def test_a_table_is_read_however_it_was_laid_out(text):
+    assert editing.paste_table(ward(), "X", text).distribution("X").rows.tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "nothing to paste"),
+        (lines(*ROWS, ROWS[0]), "7 rows and 2 columns"),
+        (lines(*ROWS).replace("0.75", "O.75"), r"Age=young, Smoker=no\): 'O.75' is not a number"),
+        (lines(*ROWS).replace("0.75", "0.85"), "sums to 1.1"),
+        (lines(*ROWS).replace("0.75", "=1-B2"), "not a number"),
+        (lines(("well", "sick"), *ROWS), "it has no 'sick'"),
+        (lines(("sick", "ill"), *ROWS), "it has no 'sick'"),
+        (lines(HEADER, *LABELLED).replace("mid", "middle"), "it has no 'middle'"),
+        (lines(HEADER, *LABELLED[:2], LABELLED[0]), "'young', 'yes' twice"),
+    ],
+)
+def test_a_bad_paste_names_its_fault(text, message):
+    with pytest.raises(ss.SepsetError, match=message):
+        editing.paste_table(ward(), "X", text)
+
+
+def test_a_block_lands_at_the_cursor():
+    assert editing.read_pasted(editing.sheet_of(ward(), "X"), "0.2\n0.3", 4, 1).cells == {4: {1: 0.2}, 5: {1: 0.3}}
+
+
+def test_a_square_table_is_turned_only_if_its_sums_demand_it():
+    asia = ss.examples.asia()
+    assert editing.paste_table(asia, "lung", "0.2\t0.3\n0.8\t0.7").table("lung").tolist() == [[0.2, 0.8], [0.3, 0.7]]
+    assert editing.paste_table(asia, "lung", "0.2\t0.8\n0.3\t0.7").table("lung").tolist() == [[0.2, 0.8], [0.3, 0.7]]
+    for text in "smoke\tno\tyes\nyes\t0.3\t0.2\nno\t0.7\t0.8", "smoke\tno\tyes\nyes\t0.8\t0.2\nno\t0.7\t0.3":
+        assert editing.paste_table(asia, "lung", text).table("lung").tolist() == [[0.2, 0.8], [0.3, 0.7]]
+
+
+@pytest.mark.parametrize("states", [("0", "1"), ("1", "0"), ("=1+1", "a\tb"), ('say "x"', "two\nlines"), ("a", "A")])
+def test_awkward_states_are_copied_as_text_and_pasted_back(states):
+    blank = editing.add_arc(editing.add_node(ward(states), "Y", states), "X", "Y")
+    filled = editing.set_table(editing.set_table(blank, "X", ROWS), "Y", [[0.1, 0.9], [0.3, 0.7]])
+    for name in "X", "Y":
+        text = editing.sheet_of(filled, name).text()
+        assert not any(cell.startswith("=") for cell in text.replace("\n", "\t").split("\t"))
+        blank = editing.paste_table(blank, name, text)
+    assert blank == filled
+
+
+@pytest.mark.parametrize("make", [clinic, greenhouse, ss.examples.oil_wildcatter, ss.examples.umbrella])
+def test_every_sheet_makes_its_own_node_again(make):
+    model = make()
+    for name in model.variables:
+        if editing.kind_of(model, name) not in ("gate", "equation", "decision"):
+            sheet = editing.sheet_of(model, name)
+            assert editing.set_node(model, name, sheet.node_with(sheet.values)) == model
+            assert editing.paste_table(model, name, sheet.text()) == model
+
+
+def three(cells):
+    entered = editing.enter_rows(ss.Network({"X": ss.Table(list("abc"), [0.001, 0.299, 0.7])}), "X", {0: cells})
+    return entered.faults[0] if entered.faults else entered.model.table("X").tolist()
+
+
+def test_a_typed_number_is_never_changed():
+    assert three({0: "0.25", 1: "1/4"}) == [0.25, 0.25, 0.5]
+    assert three({0: "0.1", 1: ""}) == [0.1, 0.2, 0.7]
+    assert three({0: "0.333", 1: "0.333", 2: "0.333"}) == pytest.approx([1 / 3] * 3)
+    fault = three({0: "0.002"})
+    assert fault.message == "This row sums to 1.001, which is 0.001 more than 1."
+    remedies = dict(fault.remedies)
+    assert remedies["Set c to 0.699"] == (0.002, 0.299, 0.699)
+    assert remedies["Scale the other cells"] == pytest.approx((0.002, 0.299 * 998 / 999, 0.7 * 998 / 999))
+    assert "1.2" in three({0: 0.6, 1: 0.6}).message
+    assert three({1: "30"})[1:3] == (
+        "A probability runs from 0 to 1, so it cannot be 30. For a percentage, write 30%.",
+        1,
+    )
+
+
+def test_one_bad_row_holds_back_the_good_ones():
+    entered = editing.enter_rows(ward(), "X", {0: {0: 0.1}, 3: {0: "nan"}})
+    assert (entered.model, [fault.row for fault in entered.faults]) == (ward(), [3])
+
+
+def test_other_kinds_have_their_own_rules():
+    net = editing.enter_rows(greenhouse(), "Heat", {1: {1: "2", 2: "3"}}).model
+    assert net.distribution("Heat").regressions.tolist() == [[10, 0.3, 1.5], [10, 9, 2]]
+    assert "negative" in editing.enter_rows(net, "Heat", {0: {2: "-1"}}).faults[0].message
+    assert editing.enter_rows(clinic(), "Cough", {5: {0: "2%"}}).model.distribution("Cough").leak == 0.02
+    diagram = editing.add_node(ward(), "U", kind="utility")
+    assert editing.paste_table(diagram, "U", "-1.200,50 €").table("U") == -1200.5
+    assert "Write 1200 or 1.2" in editing.enter_rows(diagram, "U", {0: {0: "1,200"}}).faults[0].message
