@@ -1,0 +1,66 @@
+// Inputs that the analytic views share.
+import { html, useEffect, useState } from "../../core/preact.js";
+import { Field } from "../../parts/index.js";
+
+const MOST_LISTED = 150;
+
+/** A drop-down list of [value, text] pairs. Values may be of any type, null included. */
+export function Choice({ options, value, onChange, ...rest }) {
+  const chosen = options.findIndex(([own]) => own === value);
+  return html`<select ...${rest} value=${String(Math.max(chosen, 0))}
+    onChange=${(event) => onChange(options[Number(event.currentTarget.value)][0])}>
+    ${options.map(([, text], place) => html`<option value=${String(place)}>${text}</option>`)}
+  </select>`;
+}
+
+export const ChoiceField = ({ label, hint, error, ...rest }) =>
+  html`<${Field} label=${label} hint=${hint} error=${error}><${Choice} aria-label=${label} ...${rest} /><//>`;
+
+export const asOptions = (names, none) => [...(none ? [[null, none]] : []), ...names.map((name) => [name, name])];
+
+export function Check({ label, checked, onChange, ...rest }) {
+  return html`<label class="analysis-check">
+    <input type="checkbox" ...${rest} checked=${checked} onChange=${(event) => onChange(event.currentTarget.checked)} />
+    <span>${label}</span>
+  </label>`;
+}
+
+/** A text box that reports on Enter or on leaving it, and keeps what is being typed through a redraw. */
+export function Entry({ value, onChange, ...rest }) {
+  const [draft, setDraft] = useState(null);
+  useEffect(() => setDraft(null), [value]);
+  return html`<input type="text" ...${rest} value=${draft ?? value ?? ""}
+    onInput=${(event) => setDraft(event.currentTarget.value)}
+    onChange=${(event) => onChange(event.currentTarget.value.trim())} />`;
+}
+
+/** An `Entry` for a number, which is null while the box is empty. */
+export const NumberEntry = ({ onChange, ...rest }) =>
+  html`<${Entry} type="number" ...${rest} onChange=${(text) => onChange(text === "" ? null : Number(text))} />`;
+
+export const matching = (items, query, textOf) =>
+  items.filter((item) => textOf(item).toLowerCase().includes(query.trim().toLowerCase()));
+
+/** Tick some of many names. `extra(name)` adds a control to a row. */
+export function Picker({ label, names, chosen, onChange, titleOf = (name) => name, extra }) {
+  const [query, setQuery] = useState("");
+  const found = matching(names, query, (name) => `${name} ${titleOf(name)}`);
+  const ticked = new Set(chosen);
+  const toggle = (name, on) => onChange(on ? [...chosen, name] : chosen.filter((other) => other !== name));
+  return html`<fieldset class="analysis-picker">
+    <legend>${label} <span class="muted">${chosen.length.toLocaleString("en")} chosen</span></legend>
+    ${names.length > 10 &&
+    html`<input type="search" placeholder="Find" aria-label=${`Find among ${label}`} value=${query}
+      onInput=${(event) => setQuery(event.currentTarget.value)} />`}
+    <div class="analysis-picker-list">
+      ${found.slice(0, MOST_LISTED).map(
+        (name) => html`<div class="row" key=${name}>
+          <${Check} label=${titleOf(name)} checked=${ticked.has(name)} onChange=${(on) => toggle(name, on)} />
+          ${extra?.(name)}
+        </div>`,
+      )}
+      ${found.length > MOST_LISTED && html`<p class="muted">Type to find the other ${found.length - MOST_LISTED}.</p>`}
+      ${!found.length && html`<p class="muted">Nothing matches.</p>`}
+    </div>
+  </fieldset>`;
+}

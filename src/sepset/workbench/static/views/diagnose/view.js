@@ -1,0 +1,82 @@
+// Diagnose: what is likeliest, what to test next, why, and how much that rests on the model's numbers.
+import { html, useMemo, useState } from "../../core/preact.js";
+import { useStore } from "../../core/store.js";
+import { useAnswer } from "../../core/api.js";
+import { Canvas } from "../../canvas/canvas.js";
+import { Busy, Button, Problem, Section, Segmented, Side } from "../../parts/index.js";
+import { Elsewhere } from "../analysis/elsewhere.js";
+import { Findings, onState } from "../analysis/findings.js";
+import { Answer } from "../analysis/lists.js";
+import { Diagnoses, listed } from "./diagnoses.js";
+import { NextTests } from "./tests.js";
+import { Roles, RolesNote } from "./roles.js";
+import { Sensitivity } from "./sensitivity.js";
+import { Why } from "./why.js";
+
+const QUESTIONS = [["tests", "Next test"], ["why", "Why"], ["sensitivity", "Sensitivity"]];
+const EXAMPLE = ["asia", "Asia"];
+
+export default function View() {
+  const doc = useStore((state) => state.doc);
+  if (!doc.model.nodes.length) {
+    return html`<${Elsewhere} title="There is nothing to diagnose yet" example=${EXAMPLE}
+      views=${[["build", "Build a model"], ["learn", "Learn one from a table"]]}>
+      This view ranks the causes of what you have seen, and says what to test next. It needs a model.
+    <//>`;
+  }
+  if (doc.plain.kind === "diagram") {
+    return html`<${Elsewhere} title="This model has decisions" example=${EXAMPLE} views=${[["decide", "Go to Decide"]]}>
+      Here a test is worth what it does for your choices. Decide shows that as the value of information.
+    <//>`;
+  }
+  const continuous = doc.plain.nodes.find((node) => node.continuous);
+  if (continuous) {
+    return html`<${Elsewhere} title="Diagnosis needs variables with states" example=${EXAMPLE} views=${[["explore", "Go to Explore"]]}>
+      “${continuous.name}” is a number. Explore shows what your findings say about it. If the model comes from a table,
+      learn it again with “Measurements” set to “Cut into bins”.
+    <//>`;
+  }
+  return html`<${Consultation} key=${doc.id} graph=${doc.plain} />`;
+}
+
+function Consultation({ graph }) {
+  const [question, setQuestion] = useState("tests");
+  const [picked, setPicked] = useState(null);
+  const [choosing, setChoosing] = useState(false);
+  const [edition, setEdition] = useState(0);
+  const setup = useAnswer("diagnose.setup", { edition });
+  const roles = setup.result;
+  const fits = roles && [...roles.targets, ...roles.tests].every((name) => graph.byName.has(name));
+  const ranking = useAnswer("diagnose.rank", fits ? { targets: roles.targets, tests: roles.tests, costs: roles.costs } : null);
+  const ranked = fits ? ranking.result : null;
+  const subject = ranked && (ranked.diagnoses.find((one) => isSame(one, picked)) ?? listed(ranked.diagnoses)[0]);
+  const best = ranked?.tests[0]?.bits > 0 ? ranked.tests[0].variable : null;
+  const marks = useMemo(() => marksOf(roles?.targets ?? [], best), [roles, best]);
+  const change = html`<${Button} small disabled=${!roles} onClick=${() => setChoosing(true)}>Choose…<//>`;
+  return html`<${Canvas} graph=${graph} marks=${marks} onState=${onState} />
+    <${Side} label="Diagnose">
+      <${Section} title="Findings"><${Findings} hint="None yet. Click a state on the canvas, or answer a test below." /><//>
+      <${Section} title="Diagnoses" actions=${change}>
+        <${Problem} error=${setup.error ?? ranking.error} />
+        ${!ranked && (setup.busy || ranking.busy) && html`<${Busy} label="Ranking" />`}
+        ${ranked && html`<${Answer} busy=${ranking.busy}>
+          <${Diagnoses} graph=${graph} diagnoses=${ranked.diagnoses} subject=${subject} onPick=${setPicked} />
+        <//>`}
+        ${roles && html`<${RolesNote} roles=${roles} />`}
+      <//>
+      ${ranked && html`<div class="analysis-parts stack">
+        <${Segmented} label="Question" options=${QUESTIONS} value=${question} onChange=${setQuestion} />
+        ${question === "tests" && html`<${Answer} busy=${ranking.busy}><${NextTests} graph=${graph} ranking=${ranked} /><//>`}
+        ${question === "why" && html`<${Why} graph=${graph} subject=${subject} />`}
+        ${question === "sensitivity" && html`<${Sensitivity} graph=${graph} subject=${subject} />`}
+      </div>`}
+    <//>
+    ${choosing && html`<${Roles} graph=${graph} roles=${roles} onSaved=${() => setEdition(edition + 1)} onClose=${() => setChoosing(false)} />`}`;
+}
+
+const isSame = (one, other) => one.variable === other?.variable && one.state === other.state;
+
+function marksOf(targets, best) {
+  const marks = new Map(targets.map((name) => [name, { text: "diagnosis" }]));
+  return best === null ? marks : marks.set(best, { text: "test next", tone: "accent" });
+}

@@ -1,0 +1,70 @@
+// How well the model predicts rows that it was not learned from, beside a model with no arcs.
+import { html, useState } from "../../core/preact.js";
+import { counted, figure, percent } from "../../core/numbers.js";
+import { Chart, PERCENT_AXIS } from "../analysis/chart.js";
+import { Choice } from "../analysis/fields.js";
+import { Note } from "../analysis/lists.js";
+import { fixed } from "../analysis/wording.js";
+
+const decimals = (number) => fixed(number, 3);
+const MEASURES = [
+  ["accuracy", "Accuracy", "higher", percent],
+  ["logLoss", "Log loss", "lower", decimals],
+  ["brier", "Brier score", "lower", decimals],
+  ["rmse", "Typical error (RMS)", "lower", figure],
+  ["logLikelihood", "Log likelihood of a row", "higher", (number) => (number === null ? "−∞" : decimals(number))],
+];
+
+export function Quality({ quality }) {
+  const { model, baseline, target, folds } = quality;
+  return html`${"accuracy" in model && html`<p class="analysis-headline">
+      <output aria-label="Accuracy" data-value=${model.accuracy}>${percent(model.accuracy)}</output>
+      <span class="muted">right about <b>${target}</b>, against ${percent(baseline.accuracy)} by always giving the commonest answer</span>
+    </p>`}
+    <table class="data analysis-table" aria-label="Quality">
+      <thead><tr><th>On held-out rows</th><th class="number">Model</th><th class="number">No arcs</th></tr></thead>
+      <tbody>
+        ${MEASURES.filter(([key]) => key in model).map(([key, name, better, text]) => html`<tr>
+          <td>${name}<br /><span class="muted">${better} is better</span></td>
+          <td class="number"><b>${text(model[key])}</b></td>
+          <td class="number">${text(baseline[key])}</td>
+        </tr>`)}
+      </tbody>
+    </table>
+    <${Note}>
+      The rows were dealt into ${folds} parts, and each was predicted by a model made afresh from the others.
+      ${target === null && " Name a variable to predict to see accuracy and calibration too."}
+    <//>
+    ${quality.calibration && html`<${Calibration} curves=${quality.calibration} />`}
+    ${quality.states?.length > 0 && html`<${Confusion} states=${quality.states} counts=${quality.confusion} />`}`;
+}
+
+function Calibration({ curves }) {
+  const [state, setState] = useState(curves.length === 3 ? curves[2].state : null);
+  const { bands, error, state: shown } = curves.find((curve) => curve.state === state) ?? curves[0];
+  const points = bands.map(({ forecast, observed, cases }) =>
+    [forecast, observed, `${counted(cases, "case")} given about ${percent(forecast)}: true in ${percent(observed)}`]);
+  return html`<div class="row">
+      <h3 class="grow">Calibration</h3>
+      <${Choice} aria-label="Calibration of" options=${curves.map((curve) => [curve.state, curve.state ?? "The likeliest state"])} value=${shown} onChange=${setState} />
+    </div>
+    <${Chart} label=${`Calibration. ${points.map(([, , tip]) => tip).join(". ")}`} height=${250}
+      x=${{ ...PERCENT_AXIS, title: "Probability that the model gave" }} y=${PERCENT_AXIS}
+      series=${[{ name: "How often it came true", points, markers: true }, { name: "Perfect", points: [[0, 0], [1, 1]], guide: true }]} />
+    <${Note}>On average the two differ by ${fixed(100 * error, 1)} percentage points.<//>`;
+}
+
+function Confusion({ states, counts }) {
+  return html`<h3>Cases by actual state (rows) and prediction</h3>
+    <div class="analysis-scroll">
+      <table class="data" aria-label="Actual against predicted">
+        <thead><tr><td />${states.map((state) => html`<th scope="col" class="number">${state}</th>`)}</tr></thead>
+        <tbody>
+          ${states.map((state, row) => html`<tr>
+            <th scope="row">${state}</th>
+            ${counts[row].map((count, column) => html`<td class=${row === column ? "number learn-right" : "number"}>${count.toLocaleString("en")}</td>`)}
+          </tr>`)}
+        </tbody>
+      </table>
+    </div>`;
+}

@@ -1,0 +1,84 @@
+// The table's columns, beside what to learn from them and how.
+import { html, useState } from "../../core/preact.js";
+import { useStore } from "../../core/store.js";
+import { useAnswer } from "../../core/api.js";
+import { counted } from "../../core/numbers.js";
+import { Button, Dialog, Problem, Section, Side } from "../../parts/index.js";
+import { ChoiceField, asOptions } from "../analysis/fields.js";
+import { Note, Notices } from "../analysis/lists.js";
+import { TableDrop } from "../analysis/table-drop.js";
+import { Columns } from "./columns.js";
+import { JobStatus } from "./job.js";
+import { Checks, Reading, Search } from "./options.js";
+import { Rules } from "./rules.js";
+import { uploadTo } from "./start.js";
+import { variablesOf } from "./study.js";
+
+const FEW_NAMES = 5;
+
+export function Setup({ study, job, onStart }) {
+  const { table, settings } = study;
+  const [replacing, setReplacing] = useState(false);
+  const variables = variablesOf(table);
+  const faulty = table.columns.filter((column) => column.use === "faulty");
+  const holes = table.columns.reduce((sum, column) => sum + (column.holes ?? 0), 0);
+  const send = (...upload) => uploadTo(study)(...upload).then(() => setReplacing(false));
+  return html`<div class="page">
+      <div class="stack">
+        <header class="row">
+          <div class="grow">
+            <h1 class="clip">${table.name}</h1>
+            <p class="muted">
+              ${counted(table.rows, "row")} · ${variables.length.toLocaleString("en")} of ${counted(table.columns.length, "column")} in use · ${counted(holes, "hole")}
+            </p>
+          </div>
+          <${Button} icon="upload" onClick=${() => setReplacing(true)}>Another table…<//>
+          <${Button} kind="quiet" icon="trash" label="Remove the table" onClick=${() => study.attempt("table", "learn.remove")} />
+        </header>
+        <${Problem} error=${study.errorAt("table") ?? table.problem} />
+        <${Problem} error=${faulty.length > 0 && `Correct or leave out ${some(faulty.map((column) => column.name))}. The reason is shown below.`} />
+        <${Notices} notices=${table.notices} />
+        <${Columns} study=${study} />
+      </div>
+    </div>
+    <${Side} label="Learn">
+      <${Section} title="Learn">
+        <${ChoiceField} label="Variable to predict" hint="If you name one, you will see how often the model gets it right."
+          options=${asOptions(variables, "None in particular")} value=${settings.target} onChange=${study.set("target")} />
+        <${JobStatus} job=${job.running || job.error ? job : { status: null }} onCancel=${() => job.act("learn.cancel")} />
+        ${!job.running && html`<${Button} kind="primary" icon="play" onClick=${() => onStart("learn")}>Learn a new network<//>
+          <${Fit} study=${study} onStart=${() => onStart("fit")} />`}
+      <//>
+      <${Rules} study=${study} variables=${variables} />
+      <${Section}>
+        <${Reading} study=${study} />
+        <${Search} study=${study} />
+        <${Checks} study=${study} />
+      <//>
+    <//>
+    ${replacing && html`<${Dialog} title="Another table" onClose=${() => setReplacing(false)}>
+      <${TableDrop} label="Choose or drop a table" hint="Your settings stay for columns of the same name." send=${send} />
+    <//>`}`;
+}
+
+function some(names) {
+  const rest = names.length - FEW_NAMES;
+  return names.slice(0, FEW_NAMES).map((name) => `“${name}”`).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
+function Fit({ study, onStart }) {
+  const model = useStore((state) => state.doc.model);
+  const columns = study.table.columns.filter((column) => column.use !== "out").map((column) => column.name);
+  const fittable = model.nodes.length > 0 && ["network", "dynamic"].includes(model.kind);
+  const { result } = useAnswer("learn.overlap", fittable ? { columns } : null);
+  if (!result) return null;
+  if (!result.matched.length) return html`<${Note}>No column is named like a variable of the open model, so that cannot be fitted.<//>`;
+  const key = (name, label, none) =>
+    html`<${ChoiceField} label=${label} options=${asOptions(result.spare, none)} value=${study.settings[name]} onChange=${study.set(name)} />`;
+  return html`<${Button} onClick=${onStart}>Fit the open model's numbers<//>
+    <${Note}>
+      Fitting keeps the open model's arcs, states and bins.
+      ${result.hidden.length > 0 && ` There is no column for ${some(result.hidden)}, so that is inferred.`}
+    <//>
+    ${model.kind === "dynamic" && [key("time", "Time column", "None: rows are in order"), key("sequence", "Sequence column", "None: one sequence")]}`;
+}

@@ -1,0 +1,63 @@
+// The document's table and settings. A change shows at once, and is taken back if the server refuses it.
+import { useEffect, useRef, useState } from "../../core/preact.js";
+import { ask } from "../../core/api.js";
+
+export function useStudy() {
+  const [, redraw] = useState(0);
+  const own = useRef({ kept: null, waiting: [], refusal: null, queue: Promise.resolve() }).current;
+  const changed = () => redraw((count) => count + 1);
+
+  /** Ask after all earlier requests, so that answers are taken in order. Throws if refused. */
+  function request(action, args = () => ({}), options = {}) {
+    const turn = own.queue.then(async () => {
+      const answer = await ask(action, args(), options);
+      own.kept = { ...own.kept, ...answer };
+    });
+    own.queue = turn.catch(() => {});
+    return turn.finally(changed);
+  }
+
+  /** Make a request whose refusal is to show at `place`. Says whether it went through. */
+  async function attempt(place, action, args) {
+    const error = await request(action, args).then(() => null, (refused) => refused);
+    own.refusal = error && { place, error };
+    changed();
+    return !error;
+  }
+
+  /** `edit` gives the changes from the settings as they stand by its turn. */
+  async function configure(place, edit) {
+    own.waiting.push(edit);
+    changed();
+    const done = await attempt(place, "learn.configure", () => ({ changes: edit(own.kept.settings) }));
+    own.waiting = own.waiting.filter((other) => other !== edit);
+    changed();
+    return done;
+  }
+
+  useEffect(() => {
+    const load = () => request("learn.study").catch((error) => ((own.refusal = { place: "study", error }), changed()));
+    load();
+    addEventListener("focus", load); // Another tab may have changed it.
+    return () => removeEventListener("focus", load);
+  }, []);
+
+  return {
+    loaded: own.kept !== null,
+    busy: own.waiting.length > 0,
+    table: own.kept?.table,
+    usualMissing: own.kept?.usualMissing,
+    settings: own.waiting.reduce((settings, edit) => ({ ...settings, ...edit(settings) }), own.kept?.settings),
+    errorAt: (place) => (own.refusal?.place === place ? own.refusal.error : null),
+    set: (name) => (value) => configure(name, () => ({ [name]: value })),
+    settled: () => own.queue,
+    request,
+    attempt,
+    configure,
+  };
+}
+
+const VARIABLES = new Set(["states", "bins", "numbers"]);
+
+/** The names of the columns that become variables. */
+export const variablesOf = (table) => table.columns.filter((column) => VARIABLES.has(column.use)).map((column) => column.name);

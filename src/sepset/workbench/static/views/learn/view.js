@@ -1,0 +1,51 @@
+// Learn: from a table to a model, how far it can be trusted, and scoring new rows with it.
+import { html, useEffect, useState } from "../../core/preact.js";
+import { useStore } from "../../core/store.js";
+import { commit, useAnswer } from "../../core/api.js";
+import { Busy, Problem, Segmented } from "../../parts/index.js";
+import { useJob } from "./job.js";
+import { Result } from "./result.js";
+import { Scores } from "./scores.js";
+import { Setup } from "./setup.js";
+import { Start } from "./start.js";
+import { useStudy } from "./study.js";
+
+const STEPS = [["table", "1  Table and rules"], ["result", "2  Result"], ["score", "3  Score rows"]];
+const lastStep = new Map();
+
+export default function View() {
+  const id = useStore((state) => state.doc.id);
+  return html`<${Learning} key=${id} id=${id} />`;
+}
+
+function Learning({ id }) {
+  const study = useStudy();
+  const job = useJob("learn.progress");
+  const learned = useAnswer("learn.result", job.status && { version: job.status.version });
+  const [step, setStep] = useState(lastStep.get(id));
+  const go = (next) => (lastStep.set(id, next), setStep(next));
+  const automatic = learned.result?.automatic ? learned.result.id : null;
+  useEffect(() => {
+    if (automatic) commit("learn.use", { job: automatic, automatic: true }, { quiet: true });
+  }, [automatic]);
+  useEffect(() => {
+    if (!step && job.status) go(job.status.state ? "result" : "table");
+  }, [job.status]);
+
+  async function start(kind) {
+    await study.settled();
+    if (await job.act("learn.start", { kind })) go("result");
+  }
+  let body = html`<div class="page"><${Problem} error=${study.errorAt("study")} />${!study.errorAt("study") && html`<${Busy} />`}</div>`;
+  if (study.loaded && step === "table") {
+    body = study.table ? html`<${Setup} study=${study} job=${job} onStart=${start} />` : html`<${Start} study=${study} />`;
+  } else if (study.loaded && step === "result") {
+    body = html`<${Result} study=${study} job=${job} learned=${learned} onBack=${() => go("table")} />`;
+  } else if (study.loaded && step === "score") {
+    body = html`<${Scores} target=${study.settings.target} />`;
+  }
+  return html`<div class="learn">
+    <nav class="learn-steps" aria-label="Steps of learning"><${Segmented} label="Step" options=${STEPS} value=${step} onChange=${go} /></nav>
+    <div class="learn-body">${body}</div>
+  </div>`;
+}

@@ -1,0 +1,18 @@
+// How many steps of a dynamic model are laid out.
+import { html } from "../../core/preact.js";
+import { useStore } from "../../core/store.js";
+import { commit } from "../../core/api.js";
+import { Button } from "../../parts/index.js";
+import { NumberEntry } from "../analysis/fields.js";
+
+const unroll = (steps) => steps !== null && commit("explore.unroll", { steps });
+
+export function Steps() {
+  const steps = useStore((state) => state.doc.steps);
+  return html`<span class="row time-steps">
+    <span class="muted">Steps</span>
+    <${Button} small icon="minus" label="Remove the last step" disabled=${steps <= 1} onClick=${() => unroll(steps - 1)} />
+    <${NumberEntry} min="1" aria-label="Steps" value=${steps} onChange=${unroll} />
+    <${Button} small icon="plus" label="Add a step" onClick=${() => unroll(steps + 1)} />
+  </span>`;
+}

@@ -1,0 +1,74 @@
+"""The Decide view: each option's expected utility, the best policies and the value of information."""
+
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from sepset import QueryError, TooLargeError
+from sepset.decision import Policy, Solution
+from sepset.errors import wrong_kind
+from sepset.workbench.calls import Call, action
+
+MAX_RULES = 200
+MAX_VALUED = 60
+
+
+@action
+def solve(call: Call, every_situation: bool = False) -> dict[str, Any]:
+    """Return the best way to go on from the findings and the decisions made."""
+    solution = _solution(call)
+    policies = solution.policies if every_situation else solution.strategy
+    parts: dict[str, float] = {}
+    with suppress(TooLargeError):  # A diagram may be solvable while the network that follows its policies is too wide.
+        parts = solution.expected_utilities
+    return {
+        "expectedUtility": solution.expected_utility,
+        "parts": list(parts.items()),
+        "next": _next_decision(solution) if solution.remaining else None,
+        "policies": [_rules(policy) for policy in policies.values()],
+    }
+
+
+@action
+def information(call: Call, before: str | None = None) -> dict[str, Any]:
+    """Return what it would be worth to know each chance variable before a decision, by default the next."""
+    solution = _solution(call)
+    before, diagram = before or solution.next_decision, solution.diagram
+    if before is None:
+        return {"before": None, "values": [], "unvalued": 0}
+    entered = {name for name, finding in solution.findings if isinstance(finding, str)}
+    unknown = [name for name in diagram.chance_variables if name not in entered and diagram.states(name)]
+    values = []
+    for name in unknown[:MAX_VALUED]:
+        with suppress(QueryError):  # It depends on this decision or a later one, so it cannot be known yet.
+            values.append((name, solution.value_of_information(name, before)))
+    ranked = sorted(values, key=lambda pair: -pair[1])
+    return {"before": before, "values": ranked, "unvalued": len(unknown[MAX_VALUED:])}
+
+
+def _solution(call: Call) -> Solution:
+    if not isinstance(case := call.snapshot.case, Solution):
+        raise wrong_kind("Deciding", "a model with decisions and utilities", call.model)
+    return case
+
+
+def _next_decision(solution: Solution) -> dict[str, Any]:
+    return {
+        "decision": solution.next_decision,
+        "options": list(solution.options().items()),
+        "best": solution.best_option(),
+        "awaited": solution.awaited,
+    }
+
+
+def _rules(policy: Policy) -> dict[str, Any]:
+    rules = list(islice(policy.rules(), MAX_RULES + 1))
+    return {
+        "decision": policy.decision,
+        "parents": policy.parents,
+        "rules": [
+            {"when": [rule.when.get(parent) for parent in policy.parents], "option": rule.option}
+            for rule in rules[:MAX_RULES]
+        ],
+        "more": len(rules) > MAX_RULES,
+    }

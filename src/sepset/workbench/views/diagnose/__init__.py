@@ -1,0 +1,3 @@
+"""The Diagnose view."""
+
+from sepset.workbench.views.diagnose import actions as actions

@@ -1,0 +1,59 @@
+"""Which variables are diagnoses and which are tests, until the user says."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sepset import Deterministic, Gate, Network, Table
+from sepset.model.base import Model
+
+MAX_GUESSED = 12
+_TARGET_NAME = re.compile(r"(?i)(disease|diagnosis|disorder|fault|condition|class|target|outcome)s?")
+_ALL_CLEAR = re.compile(r"(?i)no|none|false|absent|normal|ok|okay|fine|good|healthy|negative|working|0")
+
+
+def with_role(model: Model, role: str) -> list[str]:
+    """Return the variables to which the model's author gave this role."""
+    notes = model.annotations.notes
+    return [name for name in model.variables if name in notes and notes[name].role == role]
+
+
+def guessed_targets(model: Model) -> list[str]:
+    """Return the variables that are named like a diagnosis, or else those that stand where hidden causes do."""
+    if named := [name for name in model.variables if _TARGET_NAME.fullmatch(name)]:
+        return named
+    if not isinstance(model, Network):
+        return list(model.variables[:1])
+    causes = [name for name in model.variables if model.children(name) and not _is_logic(model, name)]
+    # A small model usually runs from risks through diseases to signs; a large one starts at its faults.
+    inner = [name for name in causes if model.parents(name)] if len(model.variables) <= MAX_GUESSED else []
+    chosen = inner or [name for name in causes if not model.parents(name)]
+    return (chosen or list(model.variables[:1]))[:MAX_GUESSED]
+
+
+def usual_tests(model: Model, targets: Sequence[str]) -> list[str]:
+    """Return what can probably be observed. Between several causes and their signs lie steps that cannot."""
+    others = [name for name in model.variables if name not in targets]
+    if marked := set(with_role(model, "observation")):
+        return [name for name in others if name in marked]
+    if not isinstance(model, Network):
+        return others
+    if len(targets) == 1:
+        return [name for name in others if not (model.children(name) and _is_logic(model, name))]
+    return [name for name in others if not (model.children(name) and model.parents(name))]
+
+
+def faults(model: Model, target: str) -> list[str]:
+    """Return the states that mean something is wrong: those marked so, or else those not named like an all-clear."""
+    states, note = model.states(target), model.annotations.notes.get(target)
+    marked = [state for state in states if note and state in note.faults]
+    return marked or [state for state in states if not _ALL_CLEAR.fullmatch(state)] or list(states)
+
+
+def _is_logic(model: Network, name: str) -> bool:
+    """Say whether a variable only sums up its parents."""
+    node = model.distribution(name)
+    if isinstance(node, Table):
+        return bool(node.parents) and bool(np.all(node.rows.max(axis=1) == 1))
+    return isinstance(node, Deterministic | Gate)

@@ -1,0 +1,107 @@
+"""Uploaded tables, kept in a document's folder so that they outlast a reload and a restart."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sepset import DataError
+from sepset.data import open_source
+from sepset.data.layout import FileOptions
+from sepset.data.source import Source
+from sepset.runtime.notices import holding_notices, notice
+from sepset.workbench.calls import Call, RequestError, extension_of
+from sepset.workbench.views.remembered import recalled, remember
+from sepset.workbench.wire import check_arguments
+
+
+@dataclass(frozen=True)
+class KeptTable:
+    """A file, the user's name for it, and how it is to be read."""
+
+    path: Path
+    name: str
+    options: FileOptions
+
+    @property
+    def stem(self) -> str:
+        """The user's name for the file, without its extension."""
+        return self.name[: len(self.name) - len(extension_of(self.name))] or self.name
+
+    def open(self) -> Source:
+        """Open the table. Messages call it by the user's name for it, and not by where it is kept."""
+        where = os.fspath(self.path)
+        try:
+            with holding_notices() as notices:
+                source = open_source(self.path, self.options)
+        except DataError as error:
+            raise DataError(str(error).replace(where, self.name)) from None
+        for message in notices:
+            notice(message.replace(where, self.name))
+        if not source.names or not source.rows:
+            raise DataError(
+                f"{self.name} is empty: it has no {'rows below its header' if source.names else 'columns'}."
+            )
+        return replace(source, origin=replace(source.origin, path=self.name))
+
+    def entry(self) -> dict[str, Any]:
+        return {"file": self.path.name, "name": self.name, "options": asdict(self.options)}
+
+    @classmethod
+    def of(cls, folder: Path, entry: dict[str, Any]) -> "KeptTable":
+        return cls(folder / entry["file"], entry["name"], FileOptions(**entry["options"]))
+
+
+class Slot:
+    """The place of one table in a document's folder. A table that cannot be read never displaces one that can."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder, self._index = folder, folder / f"{name}.table.json"
+
+    @property
+    def table(self) -> KeptTable | None:
+        entry = recalled(self._index).get("table")
+        return KeptTable.of(self._folder, entry) if entry else None
+
+    def required(self) -> KeptTable:
+        if (table := self.table) is None:
+            raise RequestError("There is no table yet. Choose a file first.")
+        return table
+
+    def take_upload(self, call: Call, options: dict[str, Any]) -> None:
+        name = call.upload_name
+        self.fill(name, extension_of(name), lambda path: shutil.copyfile(call.upload, path), options)
+
+    def fill(self, name: str, ending: str, write: Callable[[Path], object], options: dict[str, Any]) -> None:
+        """Keep the table that `write` writes, if it can be read."""
+        table = KeptTable(self._folder / f"{uuid.uuid4().hex}{ending}", name, _checked(options))
+        try:
+            write(table.path)
+            self._keep(table)
+        except BaseException:
+            table.path.unlink(missing_ok=True)
+            raise
+
+    def reread(self, options: dict[str, Any]) -> None:
+        """Read the same file in another way."""
+        self._keep(replace(self.required(), options=_checked(options)))
+
+    def clear(self) -> None:
+        self._keep(None)
+
+    def _keep(self, table: KeptTable | None) -> None:
+        if table:
+            with holding_notices():  # They are shown with the table, each time that it is described.
+                table.open()
+        earlier = self.table
+        remember(self._index, table=table and table.entry())
+        if earlier and (table is None or earlier.path != table.path):
+            earlier.path.unlink(missing_ok=True)
+
+
+def _checked(options: dict[str, Any]) -> FileOptions:
+    check_arguments(FileOptions.__init__, options)
+    return FileOptions(**options)

@@ -1,0 +1,5 @@
+"""The Learn view: a table, the jobs that learn from it, and scoring other rows."""
+
+from sepset.workbench.views.learn import runs as runs
+from sepset.workbench.views.learn import scores as scores
+from sepset.workbench.views.learn import study as study

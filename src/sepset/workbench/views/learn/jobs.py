@@ -1,0 +1,119 @@
+"""Long work, each piece in a process of its own: cancelling ends it at once, and the server stays quick."""
+
+import json
+import shutil
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+from sepset import save
+from sepset.workbench.calls import RequestError
+from sepset.workbench.views.remembered import recalled, remember
+
+TASK, STATUS, GIVEN_MODEL, MODEL, SCORES = "task.json", "status.json", "given.json", "model.json", "scores.csv"
+RUNS, SCORINGS = "runs", "scorings"
+WORKER = "sepset.workbench.views.learn.worker"
+
+_processes: dict[str, "subprocess.Popen[bytes]"] = {}
+_watching = threading.RLock()
+
+
+class Job:
+    """A folder with a task. While it runs, only the worker writes its status."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.id = folder, folder.name
+
+    @property
+    def task(self) -> dict[str, Any]:
+        return recalled(self.folder / TASK)
+
+    def start(self, task: dict[str, Any]) -> None:
+        (self.folder / TASK).write_text(json.dumps(task), "ascii")
+        self.report(state="running", started=time.time())
+        # The worker ends when its standard input closes, so it never outlives the server.
+        command = [sys.executable, "-P", "-m", WORKER, str(self.folder)]
+        with _watching:
+            _processes[self.id] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+
+    def report(self, **changes: Any) -> dict[str, Any]:
+        return remember(self.folder / STATUS, **changes)
+
+    def status(self) -> dict[str, Any]:
+        """Return what the worker last said. Its state is running, done, failed, cancelled or interrupted."""
+        with _watching:
+            process = _processes.get(self.id)
+            ended = process is None or process.poll() is not None
+            status = recalled(self.folder / STATUS)
+            if ended:
+                _end(self.id)
+                if status.get("state") == "running":
+                    status = self.report(state="interrupted")
+        return status
+
+    def cancel(self) -> None:
+        """End the work, and keep what it has finished."""
+        with _watching:
+            _end(self.id)
+            if recalled(self.folder / STATUS).get("state") == "running":
+                self.report(state="cancelled")
+
+    def discard(self) -> None:
+        with _watching:
+            _end(self.id)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Jobs:
+    """A document's jobs of one kind. The last model stays until a later job has made another."""
+
+    def __init__(self, folder: Path, kind: str) -> None:
+        self._folder, self._index = folder / kind, folder / f"{kind}.json"
+
+    @property
+    def latest(self) -> Job | None:
+        return next(iter(self._kept()), None)
+
+    @property
+    def fruitful(self) -> Job | None:
+        """The latest job that got as far as a model."""
+        return next((job for job in self._kept() if "report" in job.status().get("model", ())), None)
+
+    @property
+    def is_busy(self) -> bool:
+        return (job := self.latest) is not None and job.status()["state"] == "running"
+
+    def start(self, task: dict[str, Any], model: Any) -> None:
+        """Begin a job, with a copy of any model that it needs."""
+        with _watching:
+            if self.is_busy:
+                raise RequestError("That is under way already. Cancel it first, or wait for it.")
+            job, earlier, fruitful = Job(self._folder / uuid.uuid4().hex), self._kept(), self.fruitful
+            job.folder.mkdir(parents=True)
+            if model is not None:
+                save(model, job.folder / GIVEN_MODEL)
+            job.start(task)
+            kept = remember(self._index, jobs=[job.id, fruitful.id] if fruitful else [job.id])["jobs"]
+            for other in earlier:
+                if other.id not in kept:
+                    other.discard()
+
+    def _kept(self) -> list[Job]:
+        return [Job(self._folder / name) for name in recalled(self._index).get("jobs", ())]
+
+
+def end_all() -> None:
+    """End every worker that this server started."""
+    with _watching:
+        for job in list(_processes):
+            _end(job)
+
+
+def _end(job: str) -> None:
+    if process := _processes.pop(job, None):
+        with process:
+            process.kill()

@@ -1,0 +1,123 @@
+"""The actions that start, follow and cancel learning, and that take its model into the document."""
+
+import time
+import uuid
+from dataclasses import asdict, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from sepset import DynamicNetwork, Network, load
+from sepset.runtime.notices import notice
+from sepset.workbench.calls import Call, RequestError, action
+from sepset.workbench.outline import outline
+from sepset.workbench.positions import placed
+from sepset.workbench.views.kept_tables import Slot
+from sepset.workbench.views.learn.jobs import MODEL, RUNS, Job, Jobs, end_all
+from sepset.workbench.views.learn.study import TABLE, described, settings_of
+from sepset.workbench.views.remembered import recalled, remember
+
+USED = "learned.json"
+
+
+@action
+def start(call: Call, kind: Literal["learn", "fit"]) -> dict[str, Any]:
+    """Learn a new network from the table, or fit the open model's numbers to it."""
+    table, settings = Slot(call.folder, TABLE).required(), settings_of(call)
+    if kind == "fit" and not (isinstance(call.model, Network | DynamicNetwork) and call.model.variables):
+        raise RequestError("Only a Bayesian network, plain or dynamic, can be fitted. Open one, or learn a new one.")
+    columns = described(table, settings)["columns"]
+    if all(column["use"] == "out" for column in columns):
+        raise RequestError("Every column is left out. Choose some to learn from.")
+    if kind == "learn" and (faulty := next((column for column in columns if column["use"] == "faulty"), None)):
+        raise RequestError(faulty["error"], faulty["name"])
+    task = {"kind": kind, "table": table.entry(), "settings": asdict(settings), "base": call.version.head.step.model}
+    call.workspace.on_close(end_all)
+    Jobs(call.folder, RUNS).start(task, call.model if kind == "fit" else None)
+    return progress(call)
+
+
+@action
+def cancel(call: Call) -> dict[str, Any]:
+    if job := Jobs(call.folder, RUNS).latest:
+        job.cancel()
+    return progress(call)
+
+
+@action
+def progress(call: Call) -> dict[str, Any]:
+    """Return how the latest job stands. `version` changes whenever there is more for `result` to give."""
+    job = Jobs(call.folder, RUNS).latest
+    status = job.status() if job else {}
+    return {
+        "state": status.get("state"),
+        "stage": status.get("stage"),
+        "progress": status.get("progress"),
+        "error": status.get("error"),
+        "seconds": time.time() - status["started"] if job else None,
+        "version": job and f"{job.id} {status.get('stage')} {status['state']}",
+    }
+
+
+@action
+def result(call: Call, version: str | None = None) -> dict[str, Any] | None:
+    """Return the latest model's report and checks. `version` only tells the page when to ask again."""
+    if (job := Jobs(call.folder, RUNS).fruitful) is None:
+        return None
+    status, task, table = job.status(), job.task, Slot(call.folder, TABLE).table
+    in_use = call.model == _model_of(job.folder)
+    return {
+        "id": job.id,
+        "kind": task["kind"],
+        "table": task["table"]["name"],
+        "sameTable": table is not None and table.entry() == task["table"],
+        "settings": task["settings"],
+        "running": status["state"] == "running",
+        **{stage: status.get(stage) for stage in ("model", "quality", "confidence")},
+        "inUse": in_use,
+        "automatic": _may_use_unasked(call, job),
+    }
+
+
+@action
+def preview(call: Call, job: str) -> dict[str, Any]:
+    """Return the drawing of a job's model, which is not the document's."""
+    return outline(placed(_model_of(_finished(call, job).folder)))
+
+
+@action
+def use(call: Call, job: str, automatic: bool = False) -> None:
+    """Put a job's model in the document, as one step to undo. The user's own model becomes a document of its own."""
+    finished = _finished(call, job)
+    if automatic and not _may_use_unasked(call, finished):
+        return
+    task, learned, own, snapshot = finished.task, _model_of(finished.folder), call.model, call.snapshot
+    precious, title = not _is_replaceable(call), call.version.described(call.version.shape)["title"]
+    call.commit(learned, f"{'Fit to' if task['kind'] == 'fit' else 'Learn from'} {task['table']['name']}")
+    remember(call.folder / USED, job=job, model=call.version.head.step.model)
+    if precious:
+        name = f"{title} (before learning)"
+        earlier = snapshot.changed(model=own.annotated(replace(own.annotations, name=name)))
+        call.workspace.document(uuid.uuid4().hex).begin(name, earlier)
+        notice(f"The model that was open is kept as “{name}”, among your recent work.")
+
+
+def _finished(call: Call, identity: str) -> Job:
+    if (job := Jobs(call.folder, RUNS).fruitful) is None or job.id != identity:
+        raise RequestError("A newer model has been learned since. Use that one.")
+    return job
+
+
+def _is_replaceable(call: Call) -> bool:
+    """Say whether the document is empty, or holds what an earlier job made and nothing has been edited since."""
+    return not call.model.variables or recalled(call.folder / USED).get("model") == call.version.head.step.model
+
+
+def _may_use_unasked(call: Call, job: Job) -> bool:
+    unchanged = job.task["base"] == call.version.head.step.model
+    return unchanged and _is_replaceable(call) and recalled(call.folder / USED).get("job") != job.id
+
+
+@lru_cache(maxsize=2)
+def _model_of(folder: Path) -> Any:
+    return load(folder / MODEL)

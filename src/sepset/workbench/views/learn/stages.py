@@ -1,0 +1,94 @@
+"""The stages of each kind of job. The model comes first, so that cancelling its checks does not lose it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import sepset as ss
+from sepset.data import CodedTable
+from sepset.data.source import Source
+from sepset.runtime.notices import holding_notices
+from sepset.workbench.views.kept_tables import KeptTable
+from sepset.workbench.views.learn import checks
+from sepset.workbench.views.learn.jobs import GIVEN_MODEL, MODEL, SCORES, Job
+from sepset.workbench.views.learn.scoring import write_scores
+from sepset.workbench.views.learn.settings import Settings
+
+Stage = tuple[str, Callable[[], dict[str, Any]]]
+
+
+def stages_of(job: Job) -> list[Stage]:
+    """Return the named stages of a job's task, which is to "learn", to "fit" or to "score"."""
+    task = job.task
+    table = KeptTable.of(job.folder.parents[1], task["table"])
+    given: Any = None if task["kind"] == "learn" else ss.load(job.folder / GIVEN_MODEL)
+    if task["kind"] == "score":
+        return [("scores", partial(write_scores, given, table, job.folder / SCORES, **task["options"]))]
+    settings = Settings.of(task["settings"])
+    study = _Study(job, table, settings, given)
+    stages: list[Stage] = [("model", study.make_model)]
+    if not isinstance(given, ss.DynamicNetwork):
+        stages += [("quality", study.quality)] if settings.validate else []
+        stages += [("confidence", study.confidence)] if settings.confidence != "none" else []
+    return stages
+
+
+class _Study:
+    """One table, and the model that is learned from it or, if one is `given`, fitted to it."""
+
+    model: Any
+
+    def __init__(self, job: Job, table: KeptTable, settings: Settings, given: Any) -> None:
+        self._job, self._table, self._settings, self._given = job, table, settings, given
+
+    @cached_property
+    def _source(self) -> Source:
+        return self._settings.in_use(self._table.open())
+
+    @cached_property
+    def _coded(self) -> CodedTable:
+        with holding_notices():  # They are shown beside the columns, or came with the fit.
+            if self._given is None:
+                return self._settings.coded(self._source)
+            return self._settings.coded_for(self._given, self._source)
+
+    @property
+    def _search(self) -> dict[str, Any]:
+        knowledge = self._settings.knowledge(self._coded.names + self._coded.numeric)
+        return {"score": self._settings.score, "knowledge": knowledge}
+
+    def _learner(self, rows: CodedTable) -> ss.Network:
+        if self._given is None:
+            return ss.learn(rows, self._settings.method, **self._search)
+        fitted: ss.Network = ss.fit(self._given, rows)
+        return fitted
+
+    def make_model(self) -> dict[str, Any]:
+        settings = self._settings
+        if self._given is None:
+            learned = self._learner(self._coded)
+            self.model = learned.annotated(replace(learned.annotations, name=self._table.stem))
+        elif isinstance(self._given, ss.DynamicNetwork):
+            keys = {"sequence": settings.sequence, "time": settings.time}
+            keys = {role: name for role, name in keys.items() if name in self._source.names}
+            self.model = self._given.fit(self._source, missing=settings.missing, **keys)
+        else:
+            self.model = ss.fit(self._given, self._source, **settings.reading(self._source))
+        ss.save(self.model, self._job.folder / MODEL)
+        report = self.model.report
+        either_way = report.equivalence_class.edges if report.equivalence_class else ()
+        lines = [re.split(r" {2,}", line, maxsplit=1) for line in str(report).splitlines()]
+        return {"report": lines, "eitherWay": list(either_way)}
+
+    def quality(self) -> dict[str, Any]:
+        target = self._settings.target
+        known = target in self._coded.names + self._coded.numeric  # It may have been left out since it was chosen.
+        return checks.quality(self._learner, self._coded, target if known else None, self._settings.folds)
+
+    def confidence(self) -> dict[str, Any]:
+        settings, search = self._settings, self._search
+        if settings.confidence == "bootstrap":
+            search |= {"method": "bootstrap", "replicates": settings.replicates, "search": settings.method}
+        return checks.confidence(self.model, ss.average_models(self._coded, **search))

@@ -1,0 +1,92 @@
+"""The process that does one job: `python -m` this module with the job's folder."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sepset import SepsetError
+from sepset.runtime.notices import holding_notices
+from sepset.runtime.progress import Advance, showing_progress
+from sepset.workbench.views.learn.jobs import Job
+from sepset.workbench.views.learn.stages import stages_of
+
+REPORT_EVERY = 0.2
+OUT_OF_MEMORY = "There is not enough memory for this. Leave out some columns, or limit the number of parents."
+
+
+@dataclass(eq=False)
+class _Task:
+    name: str
+    total: float | None
+    done: float = 0
+
+
+class _Progress:
+    """Writes the outermost open task into the job's status, a few times a second."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._open = job, list[_Task]()
+        threading.Thread(target=self._keep_reporting, daemon=True).start()
+
+    @contextmanager
+    def __call__(self, name: str, total: float | None) -> Iterator[Advance]:
+        task = _Task(name, total)
+
+        def advance(amount: float) -> None:
+            task.done += amount
+
+        self._open.append(task)
+        try:
+            yield advance
+        finally:
+            self._open.remove(task)
+
+    def _keep_reporting(self) -> None:
+        shown = None
+        while True:
+            time.sleep(REPORT_EVERY)
+            now = next(((one.name, one.done / one.total if one.total else None) for one in self._open[:1]), None)
+            if now != shown:
+                self._job.report(progress=(shown := now))
+
+
+def run(job: Job) -> None:
+    """Do the stages in turn. If the first fails the job has failed; a later one fails alone."""
+    with showing_progress(_Progress(job)):
+        for place, (name, work) in enumerate(stages_of(job)):
+            job.report(stage=name, progress=None)
+            outcome = _outcome(work)
+            job.report(**{name: outcome})
+            if not place and "error" in outcome:
+                job.report(state="failed", error=outcome["error"])
+                return
+    job.report(state="done")
+
+
+def _outcome(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    with holding_notices() as notices:
+        try:
+            return work() | {"notices": list(dict.fromkeys(notices))}
+        except SepsetError as error:
+            return {"error": str(error)}
+        except MemoryError:
+            return {"error": OUT_OF_MEMORY}
+
+
+def _end_with_the_server() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C at the server's terminal needs no traceback from here.
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    run(Job(Path(sys.argv[1])))
+    os._exit(0)

@@ -1,0 +1,4 @@
+"""The Time view."""
+
+from sepset.workbench.views.time import entered as entered
+from sepset.workbench.views.time import recorded as recorded
