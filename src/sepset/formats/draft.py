@@ -101,13 +101,14 @@ class Draft:
 
     def parent_states(self, node: Node) -> list[States]:
         """Return the states of each parent of `node`. To a discrete node, a numeric one shows its intervals."""
-        parents = [self.find(parent, node.table_line or node.line) for parent in node.parents]
-        for parent in parents:
+        found = []
+        for name in node.parents:
+            parent = self.find(name, node.table_line or node.line)
             if parent.kind in (UTILITY, SUM):
                 raise self.error(node, str(utility_as_parent(parent.name, node.name)))
-        if node.kind == NUMERIC:
-            return [parent.states for parent in parents]
-        return [parent.states or interval_names(self._parent_cuts(parent, node)) for parent in parents]
+            is_plain = parent.states or node.kind == NUMERIC
+            found.append(parent.states if is_plain else interval_names(self._parent_cuts(parent, node)))
+        return found
 
     def _parent_cuts(self, parent: Node, child: Node) -> tuple[float, ...]:
         if not parent.intervals:
@@ -117,7 +118,7 @@ class Draft:
 
     def configurations(self, node: Node) -> int:
         """Return how many rows the table of `node` has."""
-        return product([len(states) or 1 for states in self.parent_states(node)])
+        return configurations_of(self.parent_states(node))
 
     def error(self, node: Node, message: str) -> FormatError:
         """Return an error at the table of `node`."""
@@ -246,8 +247,9 @@ class Draft:
 
     def _over_intervals(self, node: Node, local: Distribution) -> Distribution:
         """Return a discrete node as it is, or if it has numeric parents, as a Threshold."""
-        parents = [self.nodes[name] for name in node.parents]
-        if not (cuts := {parent.name: self._parent_cuts(parent, node) for parent in parents if parent.kind == NUMERIC}):
+        nodes = self.nodes
+        cuts = {name: self._parent_cuts(nodes[name], node) for name in node.parents if nodes[name].kind == NUMERIC}
+        if not cuts:
             return local
         if node.distribution:
             self.afford(node, self.configurations(node) * len(node.states))
@@ -312,6 +314,11 @@ class Draft:
         if node.table and isinstance(error, ModelError) and error.row is not None:
             return self.source.error(message, node.table.line_of(error.row * (len(node.states) or 1)))
         return self.error(node, message)
+
+
+def configurations_of(parent_states: list[States]) -> int:
+    """Return how many rows a table over these parents has."""
+    return product([len(states) or 1 for states in parent_states])
 
 
 def wrong_size(node: Node, size: int, rows: int) -> str:

@@ -123,6 +123,12 @@ class Extras:
         )
 
 
+def has_extras(network: Directed, variable: str, node: Node) -> bool:
+    """Say whether `Extras` could hold anything. Most variables of a large model have only a table."""
+    known = network.annotations
+    return type(node) is not Table or variable in known.notes or variable in network.cuts or variable in known.findings
+
+
 def restored(network: Directed, draft: Draft) -> Directed:
     """Return `network` with what the properties in `draft` add to it."""
     distributions, cuts = nodes_of(network), dict(network.cuts)

@@ -15,6 +15,7 @@ from sepset.model.base import Model
 from sepset.model.distribution import Chained, Distribution
 from sepset.model.field import Factor, MarkovField
 from sepset.model.network import Network
+from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
 
 CONTROLS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
@@ -102,6 +103,8 @@ def _check_names(model: Model, names: Names) -> None:
             f"{names.format} cannot hold the name {listing(refused)}: {names.variables.wording}. {ADVICE}"
         )
     allowed = names.states.test()
+    if all(map(allowed, set().union(*model._states))):
+        return
     for name in model.variables:
         if refused := [state for state in states_of(model, name) if not allowed(state)]:
             raise FormatError(
@@ -118,6 +121,8 @@ def rows_of(local: Distribution, variable: str, holder: str) -> Floats:
     """Do as `full_rows`, given the distribution."""
     if local.takes_numbers:
         raise FormatError(f"{holder} cannot hold the {type(local).__name__} {variable!r}. {DISCRETE_ADVICE}")
+    if type(local) is Table:
+        return local._values  # type: ignore[no-any-return]
     if isinstance(local, Chained) and (cells := local.configurations * len(local.states)) > MOST_EXPANDED_CELLS:
         raise FormatError(
             f"{holder} cannot hold {variable!r} as {a_kind(local)}, and its full table would have "
@@ -141,12 +146,24 @@ def covering(field: MarkovField) -> list[Factor]:
 
 
 def row_texts(rows: Floats, separator: str = " ") -> list[str]:
-    """Spell each row with the fewest digits that read back to the same bits."""
-    if rows.size < 200:
-        return [separator.join(map(repr, row)) for row in rows.tolist()]
-    distinct, places = np.unique(rows.ravel(), return_inverse=True)  # Spelling is slow, and real tables repeat.
-    spelled = np.array(list(map(repr, distinct.tolist())), object)[places]
-    return list(map(separator.join, spelled.reshape(rows.shape).tolist()))
+    """Spell each row."""
+    return table_text(rows, separator, "\n").split("\n")
+
+
+def table_text(rows: Floats, separator: str, between_rows: str) -> str:
+    """Spell all the rows as one text."""
+    return filled(between_rows.join([separator.join(["%s"] * rows.shape[1])] * len(rows)), rows)
+
+
+def filled(template: str, numbers: Floats) -> str:
+    """Put a number for each %s, with the fewest digits that read back to the same bits."""
+    flat = numbers.ravel()
+    if flat.size < 200:
+        return template % tuple(flat.tolist())
+    ordered = np.sort(flat)  # Spelling is slow, and real tables repeat.
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    spelled = np.array(list(map(repr, distinct.tolist())), object)
+    return template % tuple(spelled[np.searchsorted(distinct, flat)].tolist())
 
 
 def number(value: float) -> str:

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass, field
+from operator import add
 
 import numpy as np
 
 from sepset.errors import FormatError, UnknownStateError, listing
-from sepset.formats.draft import Draft, Node, child_fastest, wrong_size
+from sepset.formats.draft import Draft, Node, child_fastest, configurations_of, wrong_size
 from sepset.formats.source import Source
 from sepset.formats.tokens import Numbers, floats, numbers_in
 from sepset.model.distribution import MOST_TABLE_CELLS, States
-from sepset.runtime.arrays import Floats, Ints
+from sepset.runtime.arrays import Floats
 
+_LABEL = re.compile(r"\(([^();]*)\)")
 _PIECE = 2**20  # Characters split into words at a time.
 
 
@@ -34,7 +36,7 @@ class Block:
         """Take all the rows at once, if `text` is nothing but rows of one length. Most files are like that."""
         if not text.startswith("(") or '"' in text or "//" in text or "/*" in text:
             return False
-        parts = re.split(r"\(([^();]*)\)", text)
+        parts = _LABEL.split(text)
         labels, rows = parts[1::2], parts[2::2]
         if parts[0] or not rows:
             return False
@@ -49,7 +51,8 @@ class Block:
                 values.append(floats(words).reshape(len(piece), width))
             except ValueError:
                 return False
-        self.labels, self.rows, self._plain = labels, np.concatenate(values), (text, line)
+        self.labels, self._plain = labels, (text, line)
+        self.rows = values[0] if len(values) == 1 else np.concatenate(values)
         return True
 
     def take_row(self, text: str, line: int, what: str, source: Source) -> None:
@@ -95,7 +98,7 @@ def split_names(text: str, count: int | None = None) -> list[str]:
 def fill_table(draft: Draft, block: Block) -> None:
     """Give the block's variable its parents and its table."""
     names = split_names(block.heading)
-    if not all(name in draft.nodes for name in names) and '"' not in block.heading:
+    if not all(map(draft.nodes.__contains__, names)) and '"' not in block.heading:
         spaced = [name.strip() for name in re.split("[,|]", block.heading)]
         names = spaced if all(name in draft.nodes for name in spaced) else names
     if not names:
@@ -110,7 +113,8 @@ def fill_table(draft: Draft, block: Block) -> None:
 
 
 def _from_rows(draft: Draft, node: Node, block: Block) -> Numbers:
-    width, count, parent_states = len(node.states), draft.configurations(node), draft.parent_states(node)
+    width, parent_states = len(node.states), draft.parent_states(node)
+    count = configurations_of(parent_states)
     default = block.lists.get("default")
     if default and default.values.size != width:
         message = f"The default row of {node.name!r} has {default.values.size} numbers, not {width}."
@@ -119,10 +123,7 @@ def _from_rows(draft: Draft, node: Node, block: Block) -> Numbers:
         raise draft.error(node, wrong_size(node, node.table.values.size, count))
     if node.table is None and (default or block.is_max or count * width > MOST_TABLE_CELLS):
         draft.afford(node, max(0, count - len(block.labels)) * width)
-    codes = _label_codes(draft, node, block, parent_states)
-    places = np.zeros(len(block.labels), np.int64)
-    for states, column in zip(parent_states, codes, strict=True):
-        places = places * len(states) + column
+    places = _places(draft, node, block, parent_states)
     _check_rows(draft, node, block, places)
     if node.table:
         rows = node.table.values.reshape(count, width)
@@ -131,58 +132,64 @@ def _from_rows(draft: Draft, node: Node, block: Block) -> Numbers:
     elif default:
         rows = np.tile(default.values, (count, 1))
     elif block.is_max:
-        rows = _noisy_max_rows(draft, node, dict(zip(places.tolist(), block.rows, strict=True)))
+        rows = _noisy_max_rows(draft, node, dict(zip(places, block.rows, strict=True)))
     else:
-        raise _lacking(draft, node, min(set(range(len(places) + 1)) - set(places.tolist())))
-    if len(places):
+        raise _lacking(draft, node, min(set(range(len(places) + 1)) - set(places)))
+    if places:
         rows[places] = block.rows
 
     def line_of(index: int) -> int:
-        listed = np.flatnonzero(places == index // width)
-        return block.line_of_row(int(listed[0])) if listed.size else default.line_of(0) if default else block.line
+        if index // width in places:
+            return block.line_of_row(places.index(index // width))
+        return default.line_of(0) if default else block.line
 
     return Numbers(rows.ravel(), line_of)
 
 
-def _label_codes(draft: Draft, node: Node, block: Block, parent_states: list[States]) -> list[Ints]:
-    """Return, for each parent, the number of its state in each labelled row."""
-    lookups = [{state: code for code, state in enumerate(states)} for states in parent_states]
-    size, rows = len(lookups), len(block.labels)
+def _places(draft: Draft, node: Node, block: Block, parent_states: list[States]) -> list[int]:
+    """Return where in the table each labelled row belongs."""
+    offsets: list[dict[str, int]] = []
+    stride = 1
+    for states in reversed(parent_states):
+        offsets.append(dict(zip(states, range(0, stride * len(states), stride), strict=True)))
+        stride *= len(states)
+    offsets.reverse()
+    size, rows = len(offsets), len(block.labels)
     joined = " ; ".join([*block.labels, ""])
     words = joined.replace(",", " ").split()
     if '"' not in joined and len(words) == rows * (size + 1) and words[size :: size + 1] == [";"] * rows:
+        places = [0] * rows
         try:
-            return [
-                np.fromiter(map(lookup.__getitem__, words[parent :: size + 1]), np.int64, rows)
-                for parent, lookup in enumerate(lookups)
-            ]
+            for parent, offset in enumerate(offsets):
+                places = list(map(add, places, map(offset.__getitem__, words[parent :: size + 1])))
+            return places
         except KeyError:
             pass  # Going row by row finds the place.
-    codes = []
+    places = []
     for row, text in enumerate(block.labels):
         labels, where = split_names(text, size), f"The row ({text.strip()}) of {node.name!r}"
         if len(labels) != size:
             message = f"{where} needs one state for each of its parents: {listing(node.parents) or 'it has none'}."
             raise draft.source.error(message, block.line_of_row(row))
-        for parent, lookup, label in zip(node.parents, lookups, labels, strict=True):
-            if label not in lookup:
-                problem = UnknownStateError(parent, label, tuple(lookup))
+        for parent, offset, label in zip(node.parents, offsets, labels, strict=True):
+            if label not in offset:
+                problem = UnknownStateError(parent, label, tuple(offset))
                 raise draft.source.error(f"{where} is wrongly labelled: {problem}", block.line_of_row(row))
-        codes.append([lookup[label] for lookup, label in zip(lookups, labels, strict=True)])
-    return list(np.array(codes, np.int64).reshape(rows, size).T)
+        places.append(sum(offset[label] for offset, label in zip(offsets, labels, strict=True)))
+    return places
 
 
-def _check_rows(draft: Draft, node: Node, block: Block, places: Ints) -> None:
+def _check_rows(draft: Draft, node: Node, block: Block, places: list[int]) -> None:
     def error(row: int, problem: str) -> FormatError:
-        message = f"In the table of {node.name!r}, the {_row_name(draft, node, int(places[row]))} {problem}."
+        message = f"In the table of {node.name!r}, the {_row_name(draft, node, places[row])} {problem}."
         return draft.source.error(message, block.line_of_row(row))
 
     for row, values in enumerate(block.rows if isinstance(block.rows, list) else block.rows[:1]):
         if len(values) != len(node.states):
             raise error(row, f"has {len(values)} numbers; it needs {len(node.states)}")
-    if len(set(listed := places.tolist())) < len(listed):
+    if len(set(places)) < len(places):
         first: dict[int, int] = {}
-        raise error(next(row for row, at in enumerate(listed) if first.setdefault(at, row) != row), "is given twice")
+        raise error(next(row for row, at in enumerate(places) if first.setdefault(at, row) != row), "is given twice")
 
 
 def _noisy_max_rows(draft: Draft, node: Node, listed: dict[int, Floats]) -> Floats:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from sepset.formats.extras import Extras
-from sepset.formats.writing import CONTROLS, Names, Rule, encoded, full_rows, number, row_texts, without, writable
+from sepset.formats.writing import CONTROLS, Names, Rule, encoded, filled, full_rows, number, without, writable
 from sepset.model.base import Model
 from sepset.model.network import Network
 
@@ -39,14 +39,16 @@ def _lines(network: Network) -> Iterator[str]:
             sepset=extras.packed(),
         )
         yield "}"
+    in_templates = {name: [state.replace("%", "%%") for state in own] for name, own in states.items()}
     for name in network.variables:
-        parents, rows = network.parents(name), row_texts(full_rows(network, name, NAMES.format), ", ")
+        parents, rows = network.parents(name), full_rows(network, name, NAMES.format)
+        row = ", ".join(["%s"] * rows.shape[1])
         yield f"probability ( {_spelled(name)}{' | ' * bool(parents)}{', '.join(map(_spelled, parents))} ) {{"
         if parents:
-            labels = map(", ".join, itertools.product(*(states[parent] for parent in parents)))
-            yield from map("  ({}) {};".format, labels, rows)
+            labels = map(", ".join, itertools.product(*(in_templates[parent] for parent in parents)))
+            yield filled("  (" + f") {row};\n  (".join(labels) + f") {row};", rows)
         else:
-            yield f"  table {rows[0]};"
+            yield filled(f"  table {row};", rows)
         yield "}"
 
 

@@ -16,7 +16,7 @@ from sepset.formats.writing import (
     number,
     payoff_rows,
     printable,
-    row_texts,
+    table_text,
     writable_with_decisions,
 )
 from sepset.model.base import Model
@@ -63,7 +63,7 @@ def _node(network: Directed, name: str) -> Iterator[str]:
 def _utility(utility: Utility) -> Iterator[str]:
     yield "\tkind = UTILITY;\n\tdiscrete = FALSE;\n\tmeasure = RATIO;\n\tchance = DETERMIN;"
     yield f"\tparents = ({', '.join(utility.parents)});"
-    yield "\tfunctable =\n\t\t(" + ",\n\t\t".join(row_texts(payoff_rows(utility), ", ")) + ");"
+    yield "\tfunctable =\n\t\t(" + table_text(payoff_rows(utility), ", ", ",\n\t\t") + ");"
 
 
 def _variable(network: Directed, name: str, extras: Extras) -> Iterator[str]:
@@ -90,7 +90,7 @@ def _variable(network: Directed, name: str, extras: Extras) -> Iterator[str]:
         extras.kind_is_written()
         yield "\tfunctable =\n\t\t(" + ",\n\t\t".join(words[state] for state in local.outcome_ids.tolist()) + ");"
     elif not decides:
-        yield "\tprobs =\n\t\t(" + ",\n\t\t".join(row_texts(full_rows(network, name, NAMES.format), ", ")) + ");"
+        yield "\tprobs =\n\t\t(" + table_text(full_rows(network, name, NAMES.format), ", ", ",\n\t\t") + ");"
     if (finding := extras.state()) is not None:
         yield f"\tevidence = {words[states.index(finding)]};"
 

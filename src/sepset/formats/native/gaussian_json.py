@@ -4,12 +4,13 @@ They come from R, where a single value and a list of one are the same, so either
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sepset.errors import ModelError, UnknownVariableError, listing
-from sepset.formats.native.read import Entry, about, finite_number, value
+from sepset.errors import ModelError, listing
+from sepset.formats.native.read import Entry, about, finite_number, states_of_parents, value
 from sepset.model.annotations import Annotations
 from sepset.model.distribution import Distribution, States, checked_states, distinct_names
 from sepset.model.gaussian import Gaussian
@@ -34,10 +35,7 @@ def network_from(document: Entry) -> Network:
     nodes = {}
     for name in names:
         with about(name):
-            parents = distinct_names(tuple(_listed(entries[name].get("parents") or [])), "parent")
-            for unknown in (parent for parent in parents if parent not in states):
-                raise UnknownVariableError(unknown, names)
-            own = {parent: states[parent] for parent in parents}
+            own = states_of_parents(_listed(entries[name].get("parents") or []), states)
             nodes[name] = _table(entries[name], states[name], own) if states[name] else _gaussian(entries[name], own)
     title = document.get("name")
     network = Network(nodes, annotations=Annotations(title if isinstance(title, str) else ""))
@@ -53,9 +51,9 @@ def _listed(given: Any) -> list[Any]:
 
 def _arc(given: Any) -> tuple[str, str]:
     ends = [given.get("from"), given.get("to")] if isinstance(given, dict) else _listed(given)
-    if len(ends) != 2 or not all(isinstance(end, str) for end in ends):
+    if len(ends) != 2 or not (isinstance(ends[0], str) and isinstance(ends[1], str)):
         raise ModelError('An arc is a pair of names, or an object with "from" and "to".')
-    return str(ends[0]), str(ends[1])
+    return ends[0], ends[1]
 
 
 def _table(entry: Entry, states: States, parents: dict[str, States]) -> Distribution:
@@ -84,7 +82,24 @@ def _labels(key: str, parents: list[str]) -> tuple[str, ...]:
 
 def _gaussian(entry: Entry, parents: dict[str, States]) -> Distribution:
     discrete = [parent for parent, states in parents.items() if states]
-    levels = {parent: _listed(own) for parent, own in (value(entry, "dlevels", dict) if discrete else {}).items()}
+    by_row = _row_reader(entry, parents, discrete) if discrete else _number
+    slopes = {key: by_row(given, key) for key, given in value(entry, "coefficients", dict).items()}
+    if odd := slopes.keys() ^ {INTERCEPT, *(parents.keys() - discrete)}:
+        raise ModelError(
+            f'"coefficients" must be the intercept and the continuous parents; they differ in {listing(sorted(odd))}.'
+        )
+    if "sd" in entry:
+        if np.any((sd := by_row(entry["sd"], "sd")) < 0):
+            raise ModelError('"sd" is negative; it must be from 0 up.')
+        variance = sd * sd
+    else:
+        variance = by_row(entry.get("variance"), "variance")
+    return Gaussian(slopes.pop(INTERCEPT), variance, slopes, parents)
+
+
+def _row_reader(entry: Entry, parents: dict[str, States], discrete: list[str]) -> Callable[[Any, str], Any]:
+    """Return a function that reads a number for each configuration of the `discrete` parents."""
+    levels = {parent: _listed(own) for parent, own in value(entry, "dlevels", dict).items()}
     if levels.keys() != set(discrete) or any(
         sorted(map(str, levels[name])) != sorted(parents[name]) for name in levels
     ):
@@ -92,8 +107,6 @@ def _gaussian(entry: Entry, parents: dict[str, States]) -> Distribution:
     shape = [len(own) for own in levels.values()]
 
     def by_row(given: Any, key: str) -> Any:
-        if not discrete:
-            return _number(given, key)
         if isinstance(given, dict):
             given = [given.get(str(row)) for row in range(len(given))]
         if len(given := _listed(given)) != math.prod(shape):
@@ -103,18 +116,7 @@ def _gaussian(entry: Entry, parents: dict[str, States]) -> Distribution:
             numbers = numbers.take([list(map(str, own)).index(state) for state in parents[parent]], axis)
         return numbers.transpose([list(levels).index(parent) for parent in discrete])
 
-    slopes = {key: by_row(given, key) for key, given in value(entry, "coefficients", dict).items()}
-    if odd := sorted(slopes.keys() ^ {INTERCEPT, *(parents.keys() - discrete)}):
-        raise ModelError(
-            f'"coefficients" must be the intercept and the continuous parents; they differ in {listing(odd)}.'
-        )
-    if "sd" in entry:
-        if np.any((sd := by_row(entry["sd"], "sd")) < 0):
-            raise ModelError('"sd" is negative; it must be from 0 up.')
-        variance = sd * sd
-    else:
-        variance = by_row(entry.get("variance"), "variance")
-    return Gaussian(slopes.pop(INTERCEPT), variance, slopes, parents)
+    return by_row
 
 
 def _number(given: Any, key: str) -> float:

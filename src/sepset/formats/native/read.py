@@ -3,8 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sepset.decision import Decision, InfluenceDiagram, Utility, WeightedSum
@@ -171,12 +170,27 @@ def _by_kind(entry: Entry, choices: Mapping[str, Callable[..., Any]], what: str)
     return choices[kind]
 
 
-@contextmanager
-def about(variable: str) -> Iterator[None]:
+def states_of_parents(parents: list[Any], states: Mapping[str, States]) -> dict[str, States]:
+    """Return the states of each of these parents, which must be distinct and known."""
+    names = distinct_names(parents, "parent")
     try:
-        yield
-    except SepsetError as error:
-        raise ModelError(f"In {variable!r}: {error}", variable) from None
+        return {parent: states[parent] for parent in names}
+    except KeyError as error:
+        raise UnknownVariableError(error.args[0], tuple(states)) from None
+
+
+class about:
+    """A block whose errors are about one variable."""
+
+    def __init__(self, variable: str) -> None:
+        self._variable = variable
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, SepsetError):
+            raise ModelError(f"In {self._variable!r}: {error}", self._variable) from None
 
 
 def _line_of(variable: Any, source: Source) -> int | None:
@@ -192,11 +206,8 @@ def _nodes(entries: dict[str, Entry], states: dict[str, States], kinds: Mapping[
     nodes = {}
     for name, entry in entries.items():
         with about(name):
-            parents = distinct_names(tuple(value(entry, "parents", list, [])), "parent")
-            for unknown in (parent for parent in parents if parent not in states):
-                raise UnknownVariableError(unknown, tuple(states))
-            make = _by_kind(entry, kinds, "node")
-            nodes[name] = make(entry, states[name], {parent: states[parent] for parent in parents})
+            parents = states_of_parents(value(entry, "parents", list, []), states)
+            nodes[name] = _by_kind(entry, kinds, "node")(entry, states[name], parents)
     return nodes
 
 

@@ -10,7 +10,7 @@ from sepset.errors import FormatError
 from sepset.formats.directed import states_of
 from sepset.formats.dynamic import is_dynamic
 from sepset.formats.native import VERSION
-from sepset.formats.writing import Names, row_texts
+from sepset.formats.writing import Names, table_text
 from sepset.model.annotations import Note
 from sepset.model.base import Model
 from sepset.model.deterministic import Deterministic, Gate
@@ -171,9 +171,9 @@ def _finding(model: Model, variable: str) -> Any:
 
 def _line(entry: Entry) -> str:
     if "rows" in entry:
-        key, numbers = "rows", f"[[{'], ['.join(row_texts(entry['rows'], ', '))}]]"
+        key, numbers = "rows", f"[[{table_text(entry['rows'], ', ', '], [')}]]"
     elif "values" in entry:
-        key, numbers = "values", f"[{row_texts(entry['values'].reshape(1, -1), ', ')[0]}]"
+        key, numbers = "values", f"[{table_text(entry['values'].reshape(1, -1), ', ', '')}]"
     else:
         return _encode(entry)
     rest = _encode({other: value for other, value in entry.items() if other != key})

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 
 from sepset.decision import Decision, Utility
-from sepset.formats.directed import Directed, node_of, states_of
-from sepset.formats.extras import Extras
+from sepset.decision.diagram import Node
+from sepset.formats.directed import Directed, nodes_of
+from sepset.formats.extras import Extras, has_extras
 from sepset.formats.limits import MOST_BRACKETS
 from sepset.formats.net.normals import normal_texts
 from sepset.formats.writing import (
@@ -14,14 +15,15 @@ from sepset.formats.writing import (
     Rule,
     encoded,
     escaped,
-    full_rows,
+    filled,
     number,
     payoff_rows,
-    row_texts,
+    rows_of,
     without,
     writable_with_decisions,
 )
 from sepset.model.base import Model
+from sepset.model.distribution import Distribution, States
 from sepset.model.gaussian import Gaussian
 
 NAMES = Names(
@@ -45,21 +47,24 @@ def _lines(network: Directed) -> Iterator[str]:
     yield from _strings(label=extras.text("name", _tidy), HR_Desc=extras.text("description", _tidy))
     yield from _strings(sepset=extras.packed())
     yield "}"
-    for name in network.variables:
-        yield from _node(network, name)
-    for name in network.variables:
-        parents = network.parents(name)
-        yield f"potential ( {name}{' | ' * bool(parents)}{' '.join(parents)} )\n{{"
-        yield "}" if isinstance(node_of(network, name), Decision) else f"  data = {_nested(network, name)};\n}}"
+    nodes = nodes_of(network)
+    for name, node in nodes.items():
+        yield f"{_KINDS.get(type(node), 'node' if node.states else 'continuous node')} {name}\n{{{_states(node.states)}"
+        if has_extras(network, name, node):
+            yield from _facts(Extras(network, name), node)
+        yield "}"
+    for name, node in nodes.items():
+        data = "" if isinstance(node, Decision) else f"  data = {_nested(node, name)};\n"
+        yield f"potential ( {name}{' | ' * bool(node.parents)}{' '.join(node.parents)} )\n{{\n{data}}}"
 
 
-def _node(network: Directed, name: str) -> Iterator[str]:
-    extras, local = Extras(network, name), node_of(network, name)
-    yield f"{_KINDS.get(type(local), 'node' if local.states else 'continuous node')} {name}\n{{"
-    if isinstance(local, Gaussian):
+def _states(states: States) -> str:
+    return f"\n  states = ( {' '.join(map(escaped, states))} );" if states else ""
+
+
+def _facts(extras: Extras, node: Node) -> Iterator[str]:
+    if isinstance(node, Gaussian):
         extras.kind_is_written()
-    if states := local.states:
-        yield f"  states = ( {' '.join(map(escaped, states))} );"
     yield from _strings(label=extras.text("label", _tidy), HR_Desc=extras.text("description", _tidy))
     if position := extras.take("position"):
         yield f"  position = ({round(position[0])} {-round(position[1])});"
@@ -69,22 +74,26 @@ def _node(network: Directed, name: str) -> Iterator[str]:
     elif numbers := extras.state_values(rising=True):
         yield f"  subtype = number;\n  state_values = ({' '.join(map(number, numbers))});"
     yield from _strings(sepset=extras.packed())
-    yield "}"
 
 
 def _strings(**texts: str) -> Iterator[str]:
     return (f'  {key} = "{text}";' for key, text in texts.items() if text)
 
 
-def _nested(network: Directed, name: str) -> str:
+def _nested(node: Distribution | Utility, name: str) -> str:
     """Spell a table with a level of brackets for each parent."""
-    sizes = [size for parent in network.parents(name) if (size := len(states_of(network, parent)))]
-    if isinstance(node := node_of(network, name), Utility):
-        groups, sizes = [f"({row})" for row in row_texts(payoff_rows(node))], sizes[:-1]
-    elif gaussian := network.distribution(name).as_gaussian():
-        groups = normal_texts(gaussian)
+    sizes = list(map(len, filter(None, node.parent_states or ())))
+    if isinstance(node, Utility):
+        rows, sizes = payoff_rows(node), sizes[:-1]
+    elif gaussian := node.as_gaussian():
+        return _bracketed("%s", sizes) % tuple(normal_texts(gaussian))
     else:
-        groups = [f"({row})" for row in row_texts(full_rows(network, name, NAMES.format))]
-    for size in reversed(sizes) if len(sizes) < MOST_BRACKETS else [len(groups)]:
-        groups = ["(" + "\n    ".join(groups[first : first + size]) + ")" for first in range(0, len(groups), size)]
-    return groups[0]
+        rows = rows_of(node, name, NAMES.format)
+    return filled(_bracketed(f"({' '.join(['%s'] * rows.shape[1])})", sizes), rows)
+
+
+def _bracketed(text: str, sizes: list[int]) -> str:
+    """Repeat `text` for each configuration of variables of these sizes."""
+    for size in reversed(sizes) if len(sizes) < MOST_BRACKETS else [math.prod(sizes)]:
+        text = "(" + "\n    ".join([text] * size) + ")"
+    return text

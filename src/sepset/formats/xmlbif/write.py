@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 
 from sepset.decision import Decision, Utility
-from sepset.formats.directed import Directed, node_of
-from sepset.formats.extras import Extras
+from sepset.formats.directed import Directed, nodes_of
+from sepset.formats.extras import Extras, has_extras
 from sepset.formats.writing import (
     CONTROLS,
     Names,
     Rule,
     encoded,
-    full_rows,
     number,
     payoff_rows,
-    row_texts,
+    rows_of,
+    table_text,
     without,
     writable_with_decisions,
 )
 from sepset.formats.xml_tree import xml_text
 from sepset.model.base import Model
+from sepset.model.distribution import States
 
 _TRIMMED = Rule(
     rf"(?!\s)[^{CONTROLS}]+(?<!\s)", "a name is not empty, has no control characters, and no space at either end"
@@ -39,29 +40,36 @@ def _lines(network: Directed) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<BIF VERSION="0.3">\n<NETWORK>'
     yield f"<NAME>{xml_text(title or 'unknown')}</NAME>"
     yield from _properties(description=extras.text("description", _tidy), sepset=extras.packed())
-    for name in network.variables:
-        yield from _variable(network, name)
-    for name in network.variables:
-        yield f"<DEFINITION>\n\t<FOR>{xml_text(name)}</FOR>"
-        yield from (f"\t<GIVEN>{xml_text(parent)}</GIVEN>" for parent in network.parents(name))
-        if not isinstance(node := node_of(network, name), Decision):
-            rows = payoff_rows(node) if isinstance(node, Utility) else full_rows(network, name, NAMES.format)
-            yield "\t<TABLE>" + "\n\t".join(row_texts(rows)) + "</TABLE>"
+    nodes = nodes_of(network)
+    names = dict(zip(nodes, map(xml_text, nodes), strict=True))
+    outcomes = {states: _outcomes(states) for states in {node.states for node in nodes.values()}}
+    for name, node in nodes.items():
+        kind = _KINDS.get(type(node), "nature")
+        yield f'<VARIABLE TYPE="{kind}">\n\t<NAME>{names[name]}</NAME>{outcomes[node.states]}'
+        if has_extras(network, name, node):
+            yield from _facts(Extras(network, name))
+        yield "</VARIABLE>"
+    for name, node in nodes.items():
+        yield f"<DEFINITION>\n\t<FOR>{names[name]}</FOR>"
+        for parent in node.parents:
+            yield f"\t<GIVEN>{names[parent]}</GIVEN>"
+        if not isinstance(node, Decision):
+            rows = payoff_rows(node) if isinstance(node, Utility) else rows_of(node, name, NAMES.format)
+            yield "\t<TABLE>" + table_text(rows, " ", "\n\t") + "</TABLE>"
         yield "</DEFINITION>"
     yield "</NETWORK>\n</BIF>"
 
 
-def _variable(network: Directed, name: str) -> Iterator[str]:
-    extras = Extras(network, name)
-    kind = _KINDS.get(type(node_of(network, name)), "nature")
-    yield f'<VARIABLE TYPE="{kind}">\n\t<NAME>{xml_text(name)}</NAME>'
-    yield from (f"\t<OUTCOME>{xml_text(state)}</OUTCOME>" for state in network.states(name) or ["0"])
+def _outcomes(states: States) -> str:
+    return "".join([f"\n\t<OUTCOME>{xml_text(state)}</OUTCOME>" for state in states or ["0"]])
+
+
+def _facts(extras: Extras) -> Iterator[str]:
     if position := extras.take("position"):
         yield from _properties(position=f"({number(position[0])}, {number(position[1])})")
     yield from _properties(observed=extras.state(lambda state: _tidy(state) == state) or "")
     yield from _properties(label=extras.text("label", _tidy), description=extras.text("description", _tidy))
     yield from _properties(sepset=extras.packed())
-    yield "</VARIABLE>"
 
 
 def _properties(**texts: str) -> Iterator[str]:
