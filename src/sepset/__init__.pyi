@@ -8,6 +8,7 @@ from . import formats as formats
 from . import graph as graph
 from . import learning as learning
 from . import temporal as temporal
+from . import workbench as workbench
 from .data import Bins as Bins
 from .data import read_table as read_table
 from .data import write_table as write_table

@@ -109,7 +109,8 @@ class Archive:
             if dropped:
                 database.execute(
                     "DELETE FROM contents WHERE document = :id AND key NOT IN "
-                    "(SELECT model FROM steps WHERE document = :id UNION SELECT positions FROM steps WHERE document = :id)",
+                    "(SELECT model FROM steps WHERE document = :id "
+                    "UNION SELECT positions FROM steps WHERE document = :id)",
                     {"id": document},
                 )
             return self._head(document)

@@ -17,7 +17,7 @@ def beliefs_of(snapshot: Snapshot) -> dict[str, Any]:
     """Return the posteriors as pairs of a name and its figures, with the probability of the evidence."""
     case: Any = snapshot.case
     nodes = {name: _figures(posterior) for name, posterior in case.marginals().items()}
-    answer: dict[str, Any] = {"logEvidence": None, "changes": [], "exact": case.exact}
+    answer: dict[str, Any] = {"logEvidence": None, "changes": None, "exact": case.exact}
     if hasattr(case, "expected_utility"):
         nodes |= {name: {"utility": utility} for name, utility in case.expected_utilities.items()}
         answer["expectedUtility"] = case.expected_utility

@@ -1,13 +1,14 @@
 """Findings and interventions as the page and the archive hold them, and how they follow an edit of the model."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sepset.errors import SepsetError
+from sepset.errors import QueryError, SepsetError
 from sepset.model.base import Model
-from sepset.model.evidence import finding_weights
-from sepset.model.findings import Belief, Finding, Likelihood, Not
+from sepset.model.evidence import as_pairs, finding_weights
+from sepset.model.findings import Belief, Finding, Findings, Likelihood, Not
 
 Entry = dict[str, Any]
 """A `variable`, a `kind` and a `value`. A mapping from states is a list of pairs, since a name may be any text."""
@@ -43,6 +44,32 @@ class Known:
         """Return what still fits an edited model. `names` and `states` give the new name of each that changed."""
         renamed = (_renamed(entry, names, states) for entry in self.entries())
         return Known.of(entry for entry in renamed if _fits(model, entry))
+
+
+def checked_findings(model: Model, findings: Findings) -> dict[str, Finding]:
+    """Return findings from Python or a file with every state under its name, and every number as a float."""
+    checked: dict[str, Finding] = {}
+    for variable, finding in as_pairs(findings):
+        if variable in checked:
+            raise QueryError(f"One finding for each variable can be shown, and {variable!r} has several.")
+        checked[variable] = _checked(model, variable, finding)
+    return checked
+
+
+def _checked(model: Model, variable: str, finding: Any) -> Finding:
+    def named(state: Any) -> str:
+        return model.states(variable)[model.state_index(variable, state)]
+
+    if model.is_continuous(variable):
+        return model.number(variable, finding)
+    finding_weights(model, variable, finding)
+    match finding:
+        case Likelihood(numbers) | Belief(numbers):
+            return type(finding)({named(state): number for state, number in numbers.items()})  # type: ignore[no-any-return]
+        case Not(states):
+            return Not(map(named, states))
+    is_number = variable in model.cuts and not isinstance(finding, str) and math.isfinite(finding)
+    return float(finding) if is_number else named(finding)
 
 
 def _finding(kind: str, value: Any) -> Finding:

@@ -15,7 +15,7 @@ UNCOMPILED_STEPS = 5e6
 
 
 def warm_up(workspace: Workspace) -> None:
-    """Get the kernels of inference ready. Another process compiles them, while this one answers small models without."""
+    """Get the kernels ready. Another process compiles them, while this one answers small models without."""
 
     def work() -> None:
         try:

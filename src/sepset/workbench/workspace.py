@@ -10,9 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from sepset.model.findings import Findings
 from sepset.workbench.archive import Archive
 from sepset.workbench.documents import Document
-from sepset.workbench.findings import Known
+from sepset.workbench.findings import Known, checked_findings
 from sepset.workbench.positions import made_roomy
 from sepset.workbench.refusals import NotFoundError
 from sepset.workbench.snapshots import Snapshot
@@ -33,12 +34,14 @@ class Workspace:
         self._documents = lru_cache(MOST_IN_MEMORY)(lambda identity: Document(self._archive, identity))
         self._closers: dict[Callable[[], object], None] = {}
 
-    def create(self, model: Any, title: str, known: Known | None = None) -> Document:
+    def create(self, model: Any, title: str, findings: Findings = (), method: str | None = None) -> Document:
         """Begin a document with `model`. The title serves while the model has no name."""
         model, stretch = made_roomy(model)
         steps = min(getattr(model, "steps", None) or Snapshot.steps, MOST_STEPS_AT_FIRST)
+        snapshot = Snapshot(model, steps=steps, method=method, stretch=stretch)
+        known = Known(checked_findings(snapshot.plain, findings))
         document = self.document(uuid.uuid4().hex)
-        document.begin(title, Snapshot(model, known or Known(), steps=steps, stretch=stretch))
+        document.begin(title, snapshot.changed(known=known))
         return document
 
     def document(self, identity: str | None) -> Document:
@@ -72,6 +75,6 @@ class Workspace:
         self._closers[closer] = None
 
     def close(self) -> None:
-        for closer in self._closers:
-            closer()
         self._archive.close()
+        while self._closers:
+            self._closers.popitem()[0]()

@@ -9,7 +9,7 @@ from sepset.model.field import MarkovField
 from sepset.model.findings import Belief, Likelihood, Not
 from sepset.workbench.beliefs import beliefs_of
 from sepset.workbench.calls import Call, RequestError, action
-from sepset.workbench.findings import Known
+from sepset.workbench.findings import Known, checked_findings
 from sepset.workbench.refusals import described
 from sepset.workbench.snapshots import Snapshot
 
@@ -31,13 +31,9 @@ def beliefs(call: Call) -> dict[str, Any]:
 @action
 def observe(call: Call, variable: str, kind: Literal["state", "number", "do"], value: str | float) -> dict[str, Any]:
     """Enter a state or a number, as seen or as set by intervention."""
-    model = call.snapshot.plain
-    if model.is_continuous(variable):
-        value = model.number(variable, value)
-    else:
-        model.state_index(variable, value)
     label = f"{'Set' if kind == 'do' else 'Enter'} {variable} = {value}"
-    return _enter(call, {"variable": variable, "kind": kind, "value": value}, label)
+    checked = checked_findings(call.snapshot.plain, {variable: value})[variable]
+    return _enter(call, {"variable": variable, "kind": kind, "value": checked}, label)
 
 
 @action
@@ -53,7 +49,10 @@ def rule_out(call: Call, variable: str, value: list[str]) -> dict[str, Any]:
 @action
 def enter_saved(call: Call) -> dict[str, Any]:
     """Replace what is known by the findings that came with the model's file."""
-    return _commit_if_possible(call, Known(call.snapshot.plain.annotations.findings), "Enter the saved findings")
+    model = call.snapshot.plain
+    return _commit_if_possible(
+        call, Known(checked_findings(model, model.annotations.findings)), "Enter the saved findings"
+    )
 
 
 @action

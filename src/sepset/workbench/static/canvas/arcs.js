@@ -1,12 +1,13 @@
 // The arcs. Those with nothing special about them share one path, which keeps large networks quick.
 import { sameArc } from "../core/document.js";
-import { classes, html, memo } from "../core/preact.js";
+import { classes, html, memo, useMemo } from "../core/preact.js";
 import { arcShape, around, overlap } from "./geometry.js";
+import { bendsOf } from "./routes.js";
 
-const BEND = 26;
 const MOST_SELECTABLE = 600;
 
 export const Arcs = memo(({ graph, boxes, region, selection, selectable, arcStyle }) => {
+  const bends = useMemo(() => bendsOf(graph.arcs, boxes), [graph, boxes]);
   const chosen = new Set(selection.nodes);
   const inView = graph.arcs
     .map((arc, index) => ({ arc, index, from: boxes.get(arc.from), to: boxes.get(arc.to) }))
@@ -19,7 +20,7 @@ export const Arcs = memo(({ graph, boxes, region, selection, selectable, arcStyl
     const selected = sameArc(arc, selection.arc);
     const informs = graph.byName.get(arc.to).role === "decision";
     const head = graph.kind === "field" ? 0 : Math.min(Math.max(1, (style?.width ?? 0) / 3, 0.4 / region.zoom), 3);
-    const shape = arcShape(from, to, BEND * Math.min(arc.lag, 4), head);
+    const shape = arcShape(from, to, bends[index], head);
     const touches = chosen.has(arc.from) || chosen.has(arc.to);
     if (!(pickable || style || selected || informs || arc.lag)) {
       (touches ? near : plain).push(shape);

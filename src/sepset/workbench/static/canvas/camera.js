@@ -70,7 +70,7 @@ class Camera {
   fit() {
     if (this.boxes.size) {
       const { x, y, width, height } = around(this.boxes.values());
-      const zoom = Math.min((this.width - PADDING) / width, (this.height - 2 * PADDING) / height, 1.15);
+      const zoom = Math.min((this.width - PADDING) / width, (this.height - 2 * PADDING) / height, 1.3);
       Object.assign(this, { x, y, zoom: Math.max(zoom, FARTHEST) });
     }
     this.fitted = true;

@@ -96,6 +96,7 @@ function Scene(props) {
       ${graph.nodes.length > 0 && html`<${Search} graph=${graph} camera=${camera} />`}
     </div>
     <${Zoom} camera=${camera} canLayOut=${movable && graph.nodes.length > 0} />
+    ${bars && region && detail !== "full" && !link && html`<div class="canvas-hint muted">Zoom in, or double-click a node, to see its bars.</div>`}
     ${link && !link.point && html`<div class="canvas-hint" role="status">Go to the child with the arrow keys, then press Enter.</div>`}
     ${problem && html`<${Callout} problem=${problem} box=${boxes.get(problem.at)} camera=${camera} />`}
     <div class="unseen" aria-live="polite">${graph.byName.has(latest) && `${titleOf(graph.byName.get(latest))} selected`}</div>

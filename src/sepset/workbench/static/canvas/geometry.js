@@ -31,14 +31,16 @@ function border(box, point, gap) {
 
 const text = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
 
+/** Return the point that pulls the middle of a curve sideways by `bend`. */
+export function controlPoint(from, to, bend) {
+  const pull = (2 * bend) / (Math.hypot(to.x - from.x, to.y - from.y) || 1);
+  return { x: (from.x + to.x) / 2 + pull * (to.y - from.y), y: (from.y + to.y) / 2 - pull * (to.x - from.x) };
+}
+
 /** Return an arc's `line` and `head` as paths, and its `middle`. `bend` moves the middle sideways. */
 export function arcShape(from, to, bend = 0, headScale = 1) {
   if (from === to) return loopShape(from, bend);
-  const length = Math.hypot(to.x - from.x, to.y - from.y) || 1;
-  const control = {
-    x: (from.x + to.x) / 2 + (2 * bend * (to.y - from.y)) / length,
-    y: (from.y + to.y) / 2 - (2 * bend * (to.x - from.x)) / length,
-  };
+  const control = controlPoint(from, to, bend);
   const [start, end] = [border(from, bend ? control : to, 0), border(to, bend ? control : from, 2)];
   const pull = bend ? control : { x: (start.x + end.x) / 2, y: (start.y + end.y) / 2 };
   const middle = { x: (start.x + 2 * pull.x + end.x) / 4, y: (start.y + 2 * pull.y + end.y) / 4 };

@@ -5,6 +5,7 @@ import { classes, html, memo } from "../core/preact.js";
 import { MOST_ROWS } from "./geometry.js";
 import { Curve, fitting, StateRow } from "./states.js";
 
+const SHORT_NAME = 8; // Such a name leaves room for the start of its description.
 const FINDING_TAGS = { state: "seen", number: "seen", do: "set", not: "partly", likelihood: "unsure", belief: "unsure" };
 
 export const Node = memo(({ node, x, y, width, height, detail, belief, finding, mark, tone, flags, connectable }) => {
@@ -16,10 +17,11 @@ export const Node = memo(({ node, x, y, width, height, detail, belief, finding, 
       ${detail === "named" && html`<span>${finding && "✓ "}${title}</span>`}
     </div>`;
   }
+  const gloss = !node.label && title.length <= SHORT_NAME && node.description.split("\n")[0];
   const tag = node.role === "decision" ? (finding ? "made" : "decision") : FINDING_TAGS[finding?.kind];
   return html`<div class=${style} data-node=${node.name} style=${place} role="group" aria-label=${title}>
     <div class="node-header" title=${[title, node.label && node.name, node.description].filter(Boolean).join("\n")}>
-      <span class="node-title">${title}</span>
+      <span class="node-title">${title}${gloss && html`<span class="muted">${gloss}</span>`}</span>
       ${(tag || node.role === "utility") && html`<span class="node-tag">${tag ?? "utility"}</span>`}
     </div>
     <${Body} node=${node} belief=${fitting(node, belief)} finding=${finding} />

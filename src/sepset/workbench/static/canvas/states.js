@@ -3,7 +3,7 @@ import { stateTitle } from "../core/findings.js";
 import { beside, figure, percent } from "../core/numbers.js";
 import { classes, html } from "../core/preact.js";
 
-const VISIBLE_CHANGE = 0.0005;
+const VISIBLE_CHANGE = 0.001;
 
 /** Return the posterior if it fits the node, which it may not do just after an edit. */
 export const fitting = (node, belief) => ((belief?.p?.length ?? 0) === node.states.length ? belief : undefined);
@@ -27,7 +27,7 @@ export function StateRow({ node, index, belief, finding, onClick, tabIndex }) {
     onClick=${onClick}
   >
     <span class="state-fill" style=${{ width: `${100 * (share ?? 0)}%` }}></span>
-    ${moved && html`<span class="state-before" style=${{ left: `${100 * before}%` }}></span>`}
+    ${moved && html`<span class="state-change" style=${{ left: `${100 * Math.min(before, share)}%`, width: `${100 * Math.abs(share - before)}%` }}></span>`}
     <span class="state-name">${title}</span>
     ${moved && html`<span class="state-trend">${share > before ? "▲" : "▼"}</span>`}
     ${belief && html`<span class="state-share">${percent(share)}</span>`}

@@ -1,6 +1,52 @@
+// Explore: enter findings, and see what follows.
 import { Canvas } from "../../canvas/canvas.js";
-import { html } from "../../core/preact.js";
+import { showView } from "../../core/api.js";
+import { clearFinding, findingOn, toggleState } from "../../core/findings.js";
+import { html, useRef, useState } from "../../core/preact.js";
+import { select, store, useStore } from "../../core/store.js";
+import { Button, Empty, Side } from "../../parts/index.js";
+import { About } from "./about.js";
+import { Changes } from "./changes.js";
+import { Evidence } from "./evidence.js";
+import { Explanations } from "./explanations.js";
+import { Separation, useSeparation } from "./separation.js";
+import { Steps } from "./steps.js";
+import { Variable } from "./variable.js";
 
-export default function View() {
-  return html`<${Canvas} />`;
+const onState = (node, state) => toggleState(node.name, state);
+const onClear = (node) => findingOn(store.get().doc, node.name) && clearFinding(node.name);
+
+export default function Explore({ wheelNeedsControl }) {
+  const doc = useStore((state) => state.doc);
+  const selection = useStore((state) => state.selection);
+  const [marking, setMarking] = useState(true);
+  const inspector = useRef();
+  const graph = doc.plain;
+  const chosen = selection.nodes.map((name) => graph.byName.get(name)).filter(Boolean);
+  const separation = useSeparation(graph, chosen, marking);
+  const onOpen = (node) => {
+    select({ nodes: [node.name] });
+    requestAnimationFrame(() => inspector.current?.querySelector("input, .state")?.focus());
+  };
+  const empty = html`<${Empty} title="This model has no variables yet">
+    <${Button} kind="primary" onClick=${() => showView("build")}>Add some in Build<//>
+  <//>`;
+  return html`
+    <${Canvas}
+      graph=${graph} onState=${onState} onClear=${onClear} onOpen=${onOpen} marks=${separation.marks} arcStyle=${separation.arcStyle}
+      tools=${graph !== doc.model && html`<${Steps} steps=${doc.steps} />`} empty=${empty} wheelNeedsControl=${wheelNeedsControl}
+    />
+    ${graph.nodes.length > 0 &&
+    html`<${Side} label="Explore">
+      <div ref=${inspector} class="explore-selected">
+        ${chosen.length === 1 && html`<${Variable} key=${chosen[0].name} node=${chosen[0]} doc=${doc} />`}
+        ${chosen.length > 0 &&
+        html`<${Separation} graph=${graph} chosen=${chosen} answer=${separation} marking=${marking} onMarking=${setMarking} />`}
+      </div>
+      ${!chosen.length && !doc.findings.length && html`<${About} model=${doc.model} title=${doc.title} />`}
+      <${Evidence} doc=${doc} />
+      <${Changes} doc=${doc} />
+      <${Explanations} doc=${doc} chosen=${chosen} />
+    <//>`}
+  `;
 }

@@ -1,0 +1,1 @@
+from .widget import Widget as Widget
