@@ -1,8 +1,10 @@
 from .bins import Bins as Bins
 from .bins import BinsChoice as BinsChoice
 from .coded import CodedTable as CodedTable
+from .coding import code_parts as code_parts
 from .coding import code_table as code_table
 from .files import open_source as open_source
+from .files import open_table as open_table
 from .matching import UnknownValueError as UnknownValueError
 from .reading import read_table as read_table
 from .results import Labels as Labels

@@ -1,66 +1,54 @@
 """Coding columns by a model's states and cut points."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-import numpy as np
-
-from sepset.data.bins import apply_cuts
-from sepset.data.coded import CodedTable
-from sepset.data.distinct import all_values, few_values, renumber
-from sepset.data.matching import UNKNOWN, Match, UnknownValueError, match_values
-from sepset.data.numbers import plain_numbers
-from sepset.data.source import LONG_COLUMN, Distinct, HasStates, Source
-from sepset.data.spelling import Markers, saved_text
-from sepset.errors import listing
-from sepset.runtime.arrays import Codes
+from sepset.data.matching import UnknownValueError, match_values
+from sepset.data.measurements import UNCLEAR_COMMA, has_unclear_comma
+from sepset.data.recipes import Recipe, Remarks, recipe_for
+from sepset.data.source import HasStates
+from sepset.data.spelling import saved_text
+from sepset.data.survey import Survey
+from sepset.errors import DataError, listing
 from sepset.runtime.notices import notice
-from sepset.runtime.threads import parallel_map
 
 
-def code_by_model(
-    source: Source, positions: Mapping[str, int], model: HasStates, markers: Markers, forgive: bool
-) -> CodedTable:
-    """Code the columns at `positions`. With `forgive`, an unknown value is a hole instead of an error."""
-    codes = np.empty((len(positions), source.rows), np.int16)
-    states = tuple(map(model.states, positions))
-    cuts = {name: model.cuts[name] for name in positions if name in model.cuts}
-    matches: dict[Any, Match] = {}
-
-    def code(name: str, own: tuple[str, ...], out: Codes) -> tuple[int, int]:
-        """Fill `out`, and count the cells that were marked as missing and those that were forgiven."""
-        column, own_cuts = source.column(positions[name]), cuts.get(name)
-        if own_cuts is not None and (measured := plain_numbers(column, markers, source.dialect)):
-            apply_cuts(measured.values, own_cuts, out)
-            return measured.marked, 0
-        found = few_values(column) or all_values(column)
-        key = (found.values, found.kind, own, own_cuts)
-        if (match := matches.get(key)) is None:
-            match = matches[key] = match_values(found, own, own_cuts, markers, source.dialect)
-        renumber(found.codes, match.lookup, out)
-        marked = int(np.isin(found.codes, match.marked).sum()) if match.marked else 0
-        if not match.unknown or not len(rows := np.flatnonzero(out == UNKNOWN)):
-            return marked, 0
-        if not forgive:
-            row = int(rows[0])
-            value = found.values[found.codes[row]]
-            value = saved_text(value)[0] if source.dialect.saved else value
-            raise UnknownValueError(name, value, own, row, source.origin.place(row), own_cuts is not None)
-        out[rows] = -1
-        return marked, len(rows)
-
-    each = parallel_map if _worth_threads(source, positions) else map
-    tallies = dict(
-        zip(positions, each(lambda job: code(*job), zip(positions, states, codes, strict=True)), strict=True)
-    )
-    if forgiven := {name: count for name, (_, count) in tallies.items() if count}:
-        notice(f"Unknown values were read as missing: {sum(forgiven.values()):,} in {listing(forgiven)}.")
-    counts = {name: sum(tally) for name, tally in tallies.items()}
-    return CodedTable(tuple(positions), states, codes, cuts=cuts, read_as_missing=counts)
+def model_recipes(survey: Survey, positions: Mapping[str, int], model: HasStates) -> dict[str, Recipe]:
+    """Return how to code the columns at `positions`."""
+    recipes: dict[str, Recipe] = {}
+    shared: dict[Any, Any] = {}
+    for name, position in positions.items():
+        column, states, cuts = survey.columns[position], model.states(name), model.cuts.get(name)
+        key = (column.values or position, column.kind, states, cuts)
+        if key not in shared:
+            match = partial(
+                match_values, column.kind, states, cuts, survey.mark(column), survey.markers, survey.dialect
+            )
+            shared[key] = recipe_for(column, match).meaning
+        recipes[name] = Recipe(position, shared[key], cuts=cuts)
+    return recipes
 
 
-def _worth_threads(source: Source, positions: Mapping[str, int]) -> bool:
-    """Judge by the first column. One that already holds codes is ten times quicker to take in than text."""
-    if source.rows < LONG_COLUMN or not positions:
-        return False
-    return source.rows >= 10 * LONG_COLUMN or not isinstance(source.column(next(iter(positions.values()))), Distinct)
+def settle_unknown(survey: Survey, remarks: Mapping[str, Remarks], model: HasStates, forgive: bool) -> None:
+    """Name the first value that is no state of its variable; or with `forgive`, say that such became holes."""
+    unknown = {name: found for name, found in remarks.items() if found.unread}
+    for name, (_, _, row, text) in () if forgive else unknown.items():
+        value = saved_text(text)[0] if survey.dialect.saved else text
+        raise UnknownValueError(name, value, model.states(name), row, survey.origin.place(row), name in model.cuts)
+    if unknown:
+        count = sum(found.unread for found in unknown.values())
+        notice(f"Unknown values were read as missing: {count:,} in {listing(unknown)}.")
+
+
+def settle_not_numbers(survey: Survey, remarks: Mapping[str, Remarks], forgive: bool) -> None:
+    """Likewise for the cells of continuous variables that are not finite numbers."""
+    unread = {name: found for name, found in remarks.items() if found.unread}
+    for name, (_, _, row, text) in () if forgive else unread.items():
+        advice = UNCLEAR_COMMA if has_unclear_comma(text) else "Correct it, or have unknown values read as missing."
+        raise DataError(
+            f"Column {name!r} needs finite numbers, but holds {text!r} in {survey.origin.place(row)}. {advice}"
+        )
+    if unread:
+        count = sum(found.unread for found in unread.values())
+        notice(f"Values that are not numbers were read as missing: {count:,} in {listing(unread)}.")

@@ -38,6 +38,10 @@ class CodedTable:
     """The columns that were kept as numbers. They are not among `names`."""
     numbers: Floats = field(default_factory=lambda: np.zeros((0, 0)), repr=False)
     """Their values, as float64[variable, row], with NaN for a hole."""
+    regime_labels: tuple[str, ...] = ()
+    """The values of the column of interventions, if one was asked for,"""
+    regimes: Codes | None = field(default=None, repr=False)
+    """and its code in each row."""
 
     @property
     def rows(self) -> int:

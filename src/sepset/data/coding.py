@@ -1,23 +1,22 @@
 """The way in for every table that is learned from or predicted."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
-import numpy as np
-
-from sepset.data.bins import BinsChoice, bin_rules
-from sepset.data.by_model import code_by_model
-from sepset.data.by_values import ValueCoder, measurements
+from sepset.data.bins import Bins, BinsChoice, bin_rules
+from sepset.data.by_model import model_recipes, settle_not_numbers, settle_unknown
+from sepset.data.by_values import ValueCoder, may_bin
 from sepset.data.coded import CodedTable
-from sepset.data.distinct import all_values
-from sepset.data.files import open_source
-from sepset.data.labels import read_values
+from sepset.data.coded_parts import CodedPart, Findings, Plan, StoredTable, coded_part
+from sepset.data.files import open_table
 from sepset.data.matching import match_headers, required_headers
-from sepset.data.numbers import plain_numbers
-from sepset.data.numeric import read_numeric
-from sepset.data.source import HasStates, Source, TableSource
-from sepset.data.spelling import Markers, Missing, spell
+from sepset.data.parts import Table
+from sepset.data.recipes import Weighing, number_recipe
+from sepset.data.source import HasStates, TableSource
+from sepset.data.spelling import Markers, Missing
+from sepset.data.survey import Expected, Survey
+from sepset.data.weights import checked_weighing
 from sepset.errors import MOST_LISTED, DataError, QueryError, listing, suggestion
 from sepset.runtime.arrays import Floats
 from sepset.runtime.notices import notice
@@ -25,8 +24,22 @@ from sepset.runtime.notices import notice
 MOST_COMPARED = 2000  # Looking for a misspelt header among more variables would take longer than the work.
 
 
-def code_table(
-    source: TableSource | Source,
+def code_table(source: TableSource, **options: Any) -> CodedTable:
+    """Turn the columns of a table into state numbers, all in memory. The options are those of `code_parts`.
+
+    Examples
+    --------
+    >>> table = code_table({"Sky": ["sun", "rain", None], "Floor": [10, 2, 2]})
+    >>> table.states
+    (('rain', 'sun'), ('2', '10'))
+    >>> table.codes.tolist()
+    [[1, 0, -1], [1, 0, 0]]
+    """
+    return code_parts(source, **options).whole()
+
+
+def code_parts(
+    source: TableSource,
     *,
     model: HasStates | None = None,
     columns: Iterable[str] | None = None,
@@ -40,13 +53,14 @@ def code_table(
     numeric: Iterable[str] = (),
     continuous: Literal["bins", "gaussian", "auto"] = "bins",
     aside: str | None = None,
-) -> CodedTable:
-    """Turn the columns of a table into state numbers.
+    regimes: str | None = None,
+) -> StoredTable:
+    """Turn the columns of a table into state numbers, part by part and in bounded memory.
 
     Parameters
     ----------
     source
-        A path, a polars, pandas or Arrow table, or a dict of columns.
+        A file or folder, a polars, pandas, dask or Arrow table, or a dict of columns.
     model
         Code the model's variables that the table has, by the model's states and cut points. Without one, the
         states are the declared ones or the values seen, and measurements are cut into bins.
@@ -72,57 +86,79 @@ def code_table(
     continuous, aside
         Without a model, whether other measurements are cut into "bins" or kept as numbers ("gaussian"). "auto" keeps
         them if every column that varies is one, not counting the column `aside`.
-
-    Examples
-    --------
-    >>> table = code_table({"Sky": ["sun", "rain", None], "Floor": [10, 2, 2]})
-    >>> table.states
-    (('rain', 'sun'), ('2', '10'))
-    >>> table.codes.tolist()
-    [[1, 0, -1], [1, 0, 0]]
+    regimes
+        A column of labels to code as well, apart from the others: it has no say in whether a row is empty.
     """
     if unknown not in ("error", "missing"):
         raise QueryError(f"`unknown` must be 'error' or 'missing', not {unknown!r}.")
     if empty_rows not in (None, "keep", "drop"):
         raise QueryError(f"`empty_rows` must be 'keep' or 'drop', not {empty_rows!r}.")
     general_rule, rules = bin_rules(bins)
-    markers = Markers.of(missing)
     drop = empty_rows == "drop" or (empty_rows is None and model is None)
-    table = open_source(source)
-    if not table.names or (not table.rows and (drop or model is None)):
-        raise DataError(f"{table.title} is empty: it has no {'rows below its header' if table.names else 'columns'}.")
+    table = open_table(source)
+    if not table.names:
+        raise DataError(f"{table.title} is empty: it has no columns.")
 
     weight_column = required_headers(table, [weights])[weights] if isinstance(weights, str) else None
     positions = _positions(table, model, columns, weight_column)
     for name in [ignore] if isinstance(ignore, str) else ignore:
         positions.pop(name, None)
-    row_weights = _weights(table, weights, weight_column, markers)
-    as_numbers = set(numeric)
-    measured = {name: positions.pop(name) for name in list(positions) if name in as_numbers}
-    if model is None and (positions or not measured):
+    order, as_numbers = list(positions), set(numeric)
+    measured = {name: positions.pop(name) for name in order if name in as_numbers}
+    by_values = model is None and bool(positions or not measured)
+    if by_values:
         required_headers(table, list(rules))
         rules = {name: rule for given, rule in rules.items() for name in _same_column(table, given, positions)}
-        known = None if row_weights is None else np.nan_to_num(row_weights)
-        required = columns is not None
-        coder = ValueCoder(table, markers, known, general_rule, rules, merge_case, required, continuous, aside)
-        coded = coder.code(positions)
-    elif model is None:
-        coded = CodedTable((), (), np.empty((0, table.rows), np.int16))
-    else:
-        coded = code_by_model(table, positions, model, markers, forgive=unknown == "missing")
-    if measured:
-        numbers, blanked = read_numeric(table, measured, markers, forgive=unknown == "missing")
-        numbers = np.vstack([coded.numbers, numbers]) if coded.numeric else numbers
-        coded = replace(coded, numeric=(*coded.numeric, *measured), numbers=numbers)
-        coded = replace(coded, read_as_missing={**coded.read_as_missing, **blanked})
-    marked = {name: count for name, count in coded.read_as_missing.items() if count}
-    tell_missing(marked)
-    coded = replace(coded, weights=row_weights, read_as_missing=marked, origin=table.origin)
-    if drop or table.dialect.saved:
-        coded = _with_empty_rows_handled(coded, table.title, drop)
-    if coded.weights is not None and len(blank := np.flatnonzero(np.isnan(coded.weights))):
-        raise DataError(f"The weight of {coded.place(blank[0])} is missing. Give every row a weight.")
-    return coded
+    expected: dict[int, Expected] = {at: "numbers" for at in (*measured.values(), weight_column) if at is not None}
+    for name, position in positions.items():
+        if model is None:
+            expected[position] = "either" if may_bin(rules.get(name, general_rule)) else "labels"
+        else:
+            expected[position] = "bins" if name in model.cuts else "labels"
+    regime_column = {} if regimes is None else required_headers(table, [regimes])
+    survey = Survey(table, expected | dict.fromkeys(regime_column.values(), "labels"), Markers.of(missing))
+    if not survey.rows and (drop or model is None):
+        raise DataError(f"{table.title} is empty: it has no rows below its header.")
+
+    plan = Plan({}, {}, checked_weighing(survey, weights, weight_column), drop, drop or table.dialect.saved)
+    facts: dict[str, Any] = {"states": ()}
+    if by_values:
+        coder = ValueCoder(
+            survey, plan.weighing, general_rule, rules, merge_case, columns is not None, continuous, aside
+        )
+        facts = coder.decide(positions) | {"states": tuple(coder.states.values())}
+        plan = plan._replace(recipes=coder.recipes, unused=coder.unused)
+    elif model is not None:
+        cuts = {name: model.cuts[name] for name in positions if name in model.cuts}
+        facts = {"states": tuple(map(model.states, positions)), "cuts": cuts}
+        plan = plan._replace(recipes=model_recipes(survey, positions, model))
+    plan.recipes.update({name: number_recipe(survey, survey.columns[at], finite=True) for name, at in measured.items()})
+    for name in regime_column:
+        apart = ValueCoder(survey, Weighing(), Bins("categories"), {}, merge_case=False, required=True)
+        apart.decide(regime_column)
+        plan, facts["regime_labels"] = plan._replace(regimes=apart.recipes[name]), apart.states[name]
+
+    parts = survey.parts.keep(partial(coded_part, plan))
+    found = Findings.joined(parts.map(_itself, _findings), survey.starts)
+    remarks = {name: found.remarks[name] for name in (*positions, *measured) if name in found.remarks}
+    if model is not None:
+        coded = {name: one for name, one in remarks.items() if name in positions}
+        settle_unknown(survey, coded, model, forgive=unknown == "missing")
+    settle_not_numbers(survey, {name: remarks[name] for name in measured if name in remarks}, unknown == "missing")
+    tell_missing(marked := {name: one.marked + one.unread for name, one in remarks.items() if one.marked + one.unread})
+    _settle_empty_rows(survey, found, plan)
+    if found.unweighted is not None:
+        raise DataError(f"The weight of {survey.origin.place(found.unweighted)} is missing. Give every row a weight.")
+    facts |= {"read_as_missing": marked, "empty_rows": found.empty * drop, "origin": survey.origin}
+    return StoredTable(parts, found.sizes, survey.starts, names=plan.coded, numeric=plan.numeric, **facts)
+
+
+def _findings(part: CodedPart) -> Findings:
+    return part.findings
+
+
+def _itself(findings: Findings) -> Findings:
+    return findings
 
 
 def tell_missing(marked: Mapping[str, int]) -> None:
@@ -131,7 +167,7 @@ def tell_missing(marked: Mapping[str, int]) -> None:
         notice(f"{cells} read as missing, in {listing(name for name, count in marked.items() if count)}.")
 
 
-def _same_column(table: Source, name: str, positions: Mapping[str, int]) -> list[str]:
+def _same_column(table: Table, name: str, positions: Mapping[str, int]) -> list[str]:
     if name in positions:
         return [name]
     position = required_headers(table, [name])[name]
@@ -139,7 +175,7 @@ def _same_column(table: Source, name: str, positions: Mapping[str, int]) -> list
 
 
 def _positions(
-    table: Source, model: HasStates | None, columns: Iterable[str] | None, weight_column: int | None
+    table: Table, model: HasStates | None, columns: Iterable[str] | None, weight_column: int | None
 ) -> dict[str, int]:
     """Return the name and position of each column to code."""
     if columns is not None:
@@ -162,49 +198,16 @@ def _positions(
     return found
 
 
-def _weights(table: Source, weights: Any, position: int | None, markers: Markers) -> Floats | None:
-    """Return each row's weight, with NaN where it has none."""
-    if weights is None:
-        return None
-    if position is not None:
-        column = table.column(position)
-        if measured := plain_numbers(column, markers, table.dialect):
-            weights = measured.values
-        else:
-            found = all_values(column)
-            weights = measurements(table, weights, found, read_values(found, markers, table.dialect, table.rows))
-    try:
-        values = np.array(weights, np.float64)
-    except (TypeError, ValueError):
-        raise DataError("Weights must be a column's name, or one number for each row.") from None
-    if values.shape != (table.rows,):
-        raise DataError(f"There must be one weight for each of the {table.rows:,} rows, not {values.size:,}.")
-    if len(bad := np.flatnonzero((values < 0) | np.isinf(values))):
-        place = table.origin.place(int(bad[0]))
-        raise DataError(f"The weight of {place} is {spell(values[bad[0]])}. Weights must be finite and not negative.")
-    if table.rows and not (values > 0).any():
-        raise DataError("No row has a weight above zero, so there is nothing to count.")
-    return values
-
-
-def _with_empty_rows_handled(coded: CodedTable, title: str, drop: bool) -> CodedTable:
-    if not (coded.names or coded.numeric) or not coded.rows or (coded.names and coded.codes[0].min() >= 0):
-        return coded
-    empty = np.arange(coded.rows)
-    for column in (*coded.codes, *coded.numbers):
-        empty = empty[np.isnan(column[empty]) if column.dtype.kind == "f" else column[empty] < 0]
-        if not len(empty):
-            return coded
-    first = coded.place(empty[0])
-    rows = f"1 row holds no value, {first}" if len(empty) == 1 else f"{len(empty):,} rows hold no value, from {first}"
-    if not drop:
+def _settle_empty_rows(survey: Survey, found: Findings, plan: Plan) -> None:
+    if not found.empty:
+        return
+    first = survey.origin.place(found.first_empty)
+    rows = f"1 row holds no value, {first}" if found.empty == 1 else f"{found.empty:,} rows hold no value, from {first}"
+    if not plan.drop_empty:
         notice(f"{rows}: kept, with nothing observed.")
-        return coded
-    if len(empty) == coded.rows:
-        raise DataError(f"{title} is empty: no row holds a value for {listing(coded.names + coded.numeric)}.")
-    notice(f"{rows}: left out, since there is nothing to learn from.")
-    kept = np.delete(np.arange(coded.rows), empty)
-    weights = None if coded.weights is None else coded.weights[kept]
-    if coded.numeric:
-        coded = replace(coded, numbers=coded.numbers.take(kept, 1))
-    return replace(coded, codes=coded.codes.take(kept, 1), weights=weights, empty_rows=len(empty), source_rows=kept)
+    elif found.empty == survey.rows:
+        raise DataError(
+            f"{survey.table.title} is empty: no row holds a value for {listing(plan.coded + plan.numeric)}."
+        )
+    else:
+        notice(f"{rows}: left out, since there is nothing to learn from.")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sepset.data.bins import apply_cuts
 from sepset.errors import TooLargeError, amount
 from sepset.runtime.arrays import Codes, Floats, Ints
 
@@ -53,17 +52,22 @@ def short_cut(below: float, above: float) -> float:
 
 def quantile_cuts(tally: Tally, count: int) -> Cuts:
     """Make bins as equally full as ties allow. A value that fills a bin alone leaves the others to share the rest."""
-    if len(tally.values) <= count:
-        return tally.cuts_before(range(1, len(tally.values)))
-    below = np.concatenate(([0.0], np.cumsum(tally.weights)))
-    positions, start, last = [], 0, len(tally.values) - 1
+    return tally.cuts_before(quantile_positions(tally.weights, count))
+
+
+def quantile_positions(weights: Floats, count: int) -> list[int]:
+    """Return before which of the rising values, that have these weights, `quantile_cuts` cuts."""
+    if len(weights) <= count:
+        return list(range(1, len(weights)))
+    below = np.concatenate(([0.0], np.cumsum(weights)))
+    positions, start, last = [], 0, len(weights) - 1
     for left in range(count, 1, -1):
         goal = below[start] + (below[-1] - below[start]) / left
         at = int(below.searchsorted(goal))
         at -= bool(goal - below[at - 1] < below[min(at, last + 1)] - goal)
         start = min(max(at, start + 1), last + 2 - left)
         positions.append(start)
-    return tally.cuts_before(positions)
+    return positions
 
 
 def width_cuts(tally: Tally, count: int) -> Cuts:
@@ -78,7 +82,7 @@ def width_cuts(tally: Tally, count: int) -> Cuts:
     return tuple(sorted({round(cut, digits) + 0.0 for cut in cuts}))
 
 
-def _check_size(counts: int, method: str) -> None:
+def check_size(counts: int, method: str) -> None:
     if counts > MOST_COUNTS:
         raise TooLargeError(
             f"Binning by {method!r} would need {amount(counts)} counts, and the limit is {amount(MOST_COUNTS)}. "
@@ -96,16 +100,12 @@ def _bits(counts: Floats) -> Floats:
     return _x_log_x(counts.sum(-1)) - _x_log_x(counts).sum(-1)  # type: ignore[no-any-return]
 
 
-def mdl_cuts(column: Floats, target: Codes, weights: Floats | None, most: int) -> Cuts:
-    """Split where the entropy of `target` falls most, while a split pays for itself (Fayyad and Irani's rule)."""
-    column = np.where(target >= 0, column, np.nan)
-    tally = Tally.of(column, weights)
-    kept = ~np.isnan(column) if weights is None else ~np.isnan(column) & (weights > 0)
-    classes = int(target.max(initial=0)) + 1
-    _check_size(len(tally.values) * classes, "mdl")
-    cells = tally.values.searchsorted(column[kept]) * classes + target[kept]
-    counts = np.bincount(cells, None if weights is None else weights[kept], len(tally.values) * classes)
-    below = np.vstack([np.zeros(classes), counts.reshape(-1, classes).cumsum(0)])
+def mdl_cuts(values: Floats, counts: Floats, most: int) -> Cuts:
+    """Split where the entropy of a target falls most, while a split pays for itself (Fayyad and Irani's rule).
+
+    `counts[value, class]` is the weight of each of the rising `values` in each class of the target.
+    """
+    below = np.vstack([np.zeros(counts.shape[1]), counts.cumsum(0)])
 
     def best_split(start: int, stop: int) -> list[tuple[float, int, int, int]]:
         whole = below[stop] - below[start]
@@ -122,46 +122,38 @@ def mdl_cuts(column: Floats, target: Codes, weights: Floats | None, most: int) -
         return [(gain, start, start + 1 + best, stop)] if gain > max(price, 0) else []
 
     positions: list[int] = []
-    splits = best_split(0, len(tally.values))
+    splits = best_split(0, len(values))
     while splits and len(positions) + 1 < most:
         splits.sort()
         _, start, at, stop = splits.pop()
         positions.append(at)
         splits += best_split(start, at) + best_split(at, stop)
-    return tally.cuts_before(sorted(positions))
+    return Tally(values, counts.sum(axis=1)).cuts_before(sorted(positions))
 
 
-def hartemink_cuts(
-    columns: Sequence[Floats], counts: Sequence[int], others: Sequence[Codes], weights: Floats | None
-) -> list[Cuts]:
-    """Start from fine quantiles. Column by column, merge the two neighbouring bins that lose least information.
-
-    The information is the sum of the column's mutual information with each other column, binned or in `others`.
-    """
-    cuts = [
-        list(quantile_cuts(Tally.of(column, weights), max(FINE_BINS, 2 * count)))
-        for column, count in zip(columns, counts, strict=True)
-    ]
-    fine = np.empty((len(columns), len(columns[0])), np.int16)
-    for column, own, out in zip(columns, cuts, fine, strict=True):
-        apply_cuts(column, own, out)
-    codes = [*fine, *others]
-    sizes = [len(own) + 1 for own in cuts] + [int(other.max(initial=0)) + 1 for other in others]
+def joint_counts(sizes: Sequence[int], binned: int, weights: Floats | None, *codes: Codes) -> Floats:
+    """Return [a, b] the rows in fine bin a of one of the first `binned` columns, and in state b of any other."""
     starts = np.concatenate(([0], np.cumsum(sizes)))
-    _check_size(int(starts[len(columns)] * starts[-1]), "hartemink")
-    # joint[a, b] counts the rows in fine bin a of one column and state b of another.
-    joint = np.zeros((starts[len(columns)], starts[-1]))
-    for first in range(len(columns)):
-        shifted = fine[first].astype(np.int64) + 1
+    joint = np.zeros((starts[binned], starts[-1]))
+    for first in range(binned):
+        shifted = codes[first].astype(np.int64) + 1
         for second in range(first + 1, len(codes)):
             width = sizes[second] + 1
             pairs = np.bincount(shifted * width + (codes[second] + 1), weights, (sizes[first] + 1) * width)
             mine, theirs = slice(*starts[first : first + 2]), slice(*starts[second : second + 2])
             joint[mine, theirs] = pairs.reshape(-1, width)[1:, 1:]
-            if second < len(columns):
+            if second < binned:
                 joint[theirs, mine] = joint[mine, theirs].T
+    return joint
 
-    live = [list(range(starts[index], starts[index + 1])) for index in range(len(columns))]
+
+def hartemink_cuts(fine: Sequence[Cuts], counts: Sequence[int], sizes: Sequence[int], joint: Floats) -> list[Cuts]:
+    """Start from `fine` quantiles. Column by column, merge the two neighbouring bins that lose least information.
+
+    The information is the sum of the column's mutual information with each other column, from `joint_counts`.
+    """
+    cuts, starts = list(map(list, fine)), np.concatenate(([0], np.cumsum(sizes)))
+    live = [list(range(starts[index], starts[index + 1])) for index in range(len(fine))]
     while any(len(bins) > count for bins, count in zip(live, counts, strict=True)):
         for index, bins in enumerate(live):
             if len(bins) <= counts[index]:

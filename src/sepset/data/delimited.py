@@ -1,90 +1,200 @@
-"""Reading CSV, TSV and whitespace-separated text."""
+"""Opening CSV, TSV and whitespace-separated text: its encoding, separator and header, and where to cut it."""
 
-import csv
+import codecs
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
-import polars as pl
-
-from sepset.data.layout import HEAD_ROWS, FileOptions, find_header, grid_source
-from sepset.data.quoting import mark_verbatim
+from sepset.data import parts
+from sepset.data.cutting import LONGEST_ROW, cut_rows
+from sepset.data.grid import COMMENTS, NAMES, POINTS, Grid, Parsed
+from sepset.data.layout import HEAD_ROWS, FileOptions, find_header, grid_table, is_numeric
+from sepset.data.quoting import quotes_by_habit
+from sepset.data.records import TextFormat, TextPiece, lines_of, prepared, records, single_spaced
+from sepset.data.scratch import ScratchFile
 from sepset.data.separators import SPACES, find_decimal, find_separator, settle_points
-from sepset.data.source import Source
+from sepset.data.spans import Span
+from sepset.data.spelling import saved_text
+from sepset.data.unpacking import PACKED_ENDINGS
 from sepset.errors import DataError, QueryError
-from sepset.runtime.files import WESTERN, decoded
-from sepset.runtime.notices import notice
+from sepset.runtime.files import WESTERN
+from sepset.runtime.notices import holding_notices, notice
+from sepset.runtime.progress import progress
 
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 _HEAD_CHARACTERS = 100_000
-_CELLS_AT_ONCE = 500_000
+_FIRST_GLANCE = 2**15
+_NARROW = 64  # A wider table has larger parts, since each column of each part has a fixed price.
+_COMMENT = re.compile(rb'(?:\A|[\r\n])["\s]*+#')
+_THREE_DECIMALS = re.compile(rb"\.[0-9]{3}")
 
-Record = tuple[int, list[str]]  # The line on which a row starts, and its fields.
+
+class _Head(NamedTuple):
+    separator: str
+    decimal: str | None
+    header: list[str]
+    body_start: int  # In bytes.
+    body_line: int
 
 
-def text_source(data: bytes, path: str, options: FileOptions) -> Source:
-    """Read a text file. Polars parses one whose rows are all regular; any other is walked row by row."""
-    text, separator, first_line = _decoded(data, path, options.encoding), options.separator, 1
-    if "\0" in text[:200] and text.count("\0", 0, 200) > min(len(text), 200) // 4:
-        raise DataError(f"{path} is not text that can be read. Save it as UTF-8, or give its `encoding`.")
-    if told := re.match(r'"?sep=([\t ,;|:^~])"?[,;\t]*(?:\r\n?|\n)', text):  # Excel's way to name the separator.
+def text_table(span: Span, path: str, options: FileOptions, scratch: ScratchFile, alone: bool) -> parts.Table:
+    """Open a text file. If it stands `alone` and makes just one part, it is parsed once and for all."""
+    if options.encoding is None:
+        try:
+            with holding_notices() as held:
+                head, pieces = _surveyed(span, path, options)
+        except UnicodeDecodeError:
+            head, pieces = _surveyed(_from_other_encoding(span, path, scratch), path, options)
+        else:
+            for message in held:
+                notice(message)
+    else:
+        head, pieces = _surveyed(_from_given_encoding(span, path, options.encoding, scratch), path, options)
+
+    grid, decimal = Grid.of(pieces), head.decimal
+    if counted := [
+        found for found in grid.each(lambda cells: (len(cells.comments), *cells.comments[:1]), COMMENTS) if found[0]
+    ]:
+        count = sum(found[0] for found in counted)
+        notice(f"Comment lines in {path} were passed over: {count:,}, from line {counted[0][1]}.")
+    if decimal is None and head.separator == ";" and grid.may_hold(POINTS):  # Such files often have thousands points.
+        decimal = settle_points(grid.each(lambda cells: cells.body), path)
+    kept = [Parsed(grid.pieces[0].cells())] if alone and len(pieces) == 1 else pieces
+    return grid_table(head.header, grid, kept, path, decimal)
+
+
+def _recoded(span: Span, encoding: str) -> Iterator[bytes]:
+    return (text.encode() for text in codecs.iterdecode(span.blocks(), encoding))
+
+
+def _from_given_encoding(span: Span, path: str, encoding: str, scratch: ScratchFile) -> Span:
+    try:
+        b" ".decode(encoding, "ignore")  # Refuses codecs that are not for text.
+        if encoding.lower().replace("-", "").replace("_", "") in ("utf16", "utf32") and not _marked_encoding(span):
+            encoding += "-le"
+        return Span.copied(_recoded(span, encoding), scratch)
+    except LookupError:
+        raise QueryError(f"There is no encoding {encoding!r}. Examples are 'utf-8' and 'cp1251'.") from None
+    except UnicodeError as error:
+        raise DataError(f"{path} is not in the encoding {encoding!r}: {getattr(error, 'reason', error)}.") from None
+
+
+def _marked_encoding(span: Span) -> str | None:
+    start = span.read(0, 4)
+    if start in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
+        return "utf_32"
+    return "utf_16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else None
+
+
+def _from_other_encoding(span: Span, path: str, scratch: ScratchFile) -> Span:
+    for encoding in [marked] if (marked := _marked_encoding(span)) else WESTERN:
+        try:
+            recoded = Span.copied(_recoded(span, encoding), scratch)
+        except UnicodeError:
+            continue
+        if not marked:
+            notice(
+                f"{path} is not UTF-8, and was read as Western European text. If letters look wrong, save it as UTF-8."
+            )
+        return recoded
+    raise _not_text(path)
+
+
+def _not_text(path: str) -> DataError:
+    return DataError(f"{path} is not text that can be read. Save it as UTF-8, or give its `encoding`.")
+
+
+def _surveyed(span: Span, path: str, options: FileOptions) -> tuple[_Head, list[TextPiece]]:
+    """Go through UTF-8 text once, without parsing it, to cut it and to see what each piece may hold."""
+    span = span.within(len(codecs.BOM_UTF8)) if span.read(0, 3) == codecs.BOM_UTF8 else span
+    size = _FIRST_GLANCE
+    while (head := _read_head(span, size, path, options)) is None:
+        if (size := 4 * size) > 4 * LONGEST_ROW:
+            raise DataError(f"{path} has no header and rows in its first {LONGEST_ROW // 2**20} MiB. Is it a table?")
+    separator, width = head.separator, len(head.header)
+    body = _without_last_blanks(span.within(head.body_start), b"\r\n \t" if separator == SPACES else b"\r\n")
+    words = [name for cell in head.header if (name := saved_text(cell)[0]) and not is_numeric(name)]
+    needles = sorted((max(name.encode().split(b'"'), key=len) for name in words), key=len)[-4:]
+
+    def by_habit(data: bytes) -> bool:
+        if b'"' not in data:
+            return False
+        return quotes_by_habit(single_spaced(data.decode()) if separator == SPACES else data.decode(), separator)
+
+    habit, found = by_habit(span.read(0, head.body_start)), []
+    size = parts.PART_BYTES * min(max(width // _NARROW, 1), 8)
+    with progress("Looking through", body.size) as advance:
+        for place, line, data in cut_rows(body, head.body_line, separator, size, path):
+            if not data.isascii():
+                data.decode()
+            habit = habit or by_habit(data)
+            hints = {
+                COMMENTS: b"#" in data and _COMMENT.search(data),
+                POINTS: separator == ";" and _THREE_DECIMALS.search(data),
+                NAMES: all(needle in data for needle in reversed(needles)),
+            }
+            found.append((place, line, frozenset(hint for hint, seen in hints.items() if seen)))
+            advance(len(data))
+    named = max(index for index, name in enumerate(head.header) if name.strip()) + 1
+    form = TextFormat(path, separator, width, named, verbatim=not habit)
+    return head, [TextPiece(place, line, form, hints) for place, line, hints in found]
+
+
+def _without_last_blanks(body: Span, blanks: bytes) -> Span:
+    while end := body.read(max(body.size - 4096, 0)):
+        kept = end.rstrip(blanks)
+        body = replace(body, size=body.size - len(end) + len(kept))
+        if kept:
+            break
+    return body
+
+
+def _read_head(span: Span, size: int, path: str, options: FileOptions) -> _Head | None:
+    """Work out the layout from the first `size` bytes, or return None if they are too few."""
+    whole = size >= span.size
+    start = codecs.getincrementaldecoder("utf_8")().decode(span.read(0, size), final=whole)
+    if "\0" in start[:200] and start.count("\0", 0, 200) > min(len(start), 200) // 4:
+        raise _not_text(path)
+    separator = options.separator
+    if told := re.match(r'"?sep=([\t ,;|:^~])"?[,;\t]*(?:\r\n?|\n)', start):  # Excel's way to name the separator.
         separator = separator or told[1]
-    if skipped := (options.header_line or 1 + bool(told)) - 1:
-        text, first_line = text[sum(map(len, islice(_lines(text), skipped))) :], skipped + 1
-    head_lines = _head(text)
+    first_line = options.header_line or 1 + bool(told)
+    text = start[_length_of_lines(start, first_line - 1) :]
+    head_lines = _head_lines(text)
+    if not whole and (not head_lines or 2 * sum(map(len, head_lines)) > len(text)):
+        return None
     if not head_lines:
         raise DataError(f"{path} is empty: it has no header and no rows.")
     separator = separator or find_separator(head_lines)
-    if separator == SPACES:
-        text = _single_spaced(text)
-        if options.separator is None and path.lower().endswith((".csv", ".csv.gz")):
-            notice(f"{path} was read with spaces as its separator. If it has just one column, quote its cells.")
-    text = mark_verbatim(text, separator)
-
-    head = list(islice(_records(text, separator, first_line, path, strict=False), len(head_lines)))
-    at = 0 if options.header_line else find_header([fields for _, fields in head], path)
-    (header_line, header), below = head[at], [fields for _, fields in head[at + 1 :] if fields]
+    text = prepared(text, separator, verbatim=not quotes_by_habit(text, separator))
+    head = list(islice(records(text, separator, first_line, path, strict=False), len(head_lines)))
+    csv_endings = tuple(f".csv{ending}" for ending in ("", *PACKED_ENDINGS))
+    if separator == SPACES and options.separator is None and path.lower().endswith(csv_endings):
+        notice(f"{path} was read with spaces as its separator. If it has just one column, quote its cells.")
+    at = 0 if options.header_line else find_header([fields for *_, fields in head], path)
+    (header_line, body_line, header), below = head[at], [fields for *_, fields in head[at + 1 :] if fields]
     if not any(map(str.strip, header)):
         raise DataError(f"Line {header_line} of {path} is empty, so it cannot be the header.")
-    text = text[sum(map(len, islice(_lines(text), header_line - first_line))) :]
-    decimal = options.decimal or find_decimal(below, separator)
-    if labelled := _has_row_labels(header, below, separator):
-        header = ["", *header]
-    lines: Sequence[int]
-    if not labelled and (body := _regular_body(text, separator, len(header))) is not None:
-        lines = range(header_line + 1, header_line + 1 + body.height)
-    else:
-        records = islice(_records(text, separator, header_line, path), 1, None)
-        body, lines = _walked_body(records, header, path, separator)
-    if decimal is None and separator == ";":  # Such files often have points for thousands.
-        decimal = settle_points(body, path)
-    return grid_source(header, body, lines, path, decimal)
+    # A quote that is never closed would make all that follows part of the last name.
+    next(records(text[_length_of_lines(text, header_line - first_line) :], separator, header_line, path))
+    return _Head(
+        separator,
+        options.decimal or find_decimal(below, separator),
+        ["", *header] if _has_row_labels(header, below, separator) else header,
+        len(start[: _length_of_lines(start, body_line - 1)].encode()),
+        body_line,
+    )
 
 
-def _decoded(data: bytes, path: str, encoding: str | None) -> str:
-    if encoding is not None:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except LookupError:
-            raise QueryError(f"There is no encoding {encoding!r}. Examples are 'utf-8' and 'cp1251'.") from None
-        except UnicodeError as error:
-            raise DataError(f"{path} is not in the encoding {encoding!r}: {error}.") from None
-    text, found = decoded(data)
-    if found is None:
-        raise DataError(f"{path} is not text that can be read. Save it as UTF-8, or give its `encoding`.")
-    if found in WESTERN:
-        notice(f"{path} is not UTF-8, and was read as Western European text. If letters look wrong, save it as UTF-8.")
-    return text
+def _length_of_lines(text: str, count: int) -> int:
+    return sum(map(len, islice(lines_of(text), count)))
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text))
-
-
-def _head(text: str) -> list[str]:
+def _head_lines(text: str) -> list[str]:
     """Return the first lines, enough to show the layout, or nothing if all lines are blank."""
     lines, size, filled = [], 0, 0
-    for line in _lines(text):
+    for line in lines_of(text):
         lines.append(line)
         size, filled = size + len(line), filled + bool(line.strip(" \t\r\n,;"))
         if filled >= HEAD_ROWS or (filled >= 6 and size > _HEAD_CHARACTERS):
@@ -92,95 +202,9 @@ def _head(text: str) -> list[str]:
     return lines if filled else []
 
 
-def _single_spaced(text: str) -> str:
-    """Leave one space between fields, and none at the ends of lines."""
-    pieces = f"\n{text}\n".split('"')
-    outside = '"'.join(pieces[::2]).replace("\t", " ")
-    while "  " in outside:
-        outside = outside.replace("  ", " ")
-    for end in "\r\n":
-        outside = outside.replace(f" {end}", end).replace(f"{end} ", end)
-    pieces[::2] = outside.split('"')
-    return '"'.join(pieces)[1:-1]
-
-
-def _records(text: str, separator: str, first_line: int, path: str, strict: bool = True) -> Iterator[Record]:
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for fields in reader:
-            yield line, fields
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        cause = (
-            "a field is too long, or a quote is never closed" if "limit" in str(error) else "a quote is out of place"
-        )
-        raise DataError(
-            f'{path}, line {line}: {cause}. A field that starts with " must end with one, and double any inside it.'
-        ) from None
-
-
 def _has_row_labels(header: list[str], below: Sequence[list[str]], separator: str) -> bool:
     """R writes no field over its row names, so that each row is one longer than the header."""
     longer = all(len(fields) == len(header) + 1 for fields in below) and any(fields[-1].strip() for fields in below)
-    labels = [fields[0] for fields in below]
+    labels = [fields[0].lstrip(" ") for fields in below]
     counted = labels == [str(row + 1) for row in range(len(labels))]
     return longer and len(set(labels)) == len(labels) > 1 and (counted or separator in "\t ")
-
-
-def _regular_body(text: str, separator: str, width: int) -> pl.DataFrame | None:
-    """Parse the rows below the header, if each is one line of `width` fields. Polars would pad short ones unasked."""
-    data, mark = text.encode(), separator.encode()
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n")
-    if data.endswith(b"\n\n") or not data.endswith(b"\n"):
-        data = data.rstrip(b"\n") + b"\n"
-    outline = data.translate(None, bytes(byte for byte in range(256) if byte not in mark + b'"\r\n'))
-    if b'"' in outline:
-        if mark + b' "' in data or b'\n "' in data:
-            return None
-        pieces = outline.replace(b'""', b"").split(b'"')
-        if b"\n" in b"".join(pieces[1::2]):
-            return None
-        outline = b"".join(pieces[::2])
-    rows = len(outline) // width
-    if width == 1 or outline != (mark * (width - 1) + b"\n") * rows:
-        return None
-    try:
-        grid = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
-    except pl.exceptions.PolarsError:
-        return None
-    return grid[1:] if grid.shape == (rows, width) else None
-
-
-def _walked_body(
-    records: Iterator[Record], header: list[str], path: str, separator: str
-) -> tuple[pl.DataFrame, list[int]]:
-    """Gather rows one by one: pass over blank lines and comments, and name a line with too few or too many fields."""
-    width, named = len(header), max(index for index, name in enumerate(header) if name.strip()) + 1
-    schema = dict.fromkeys(map(str, range(width)), pl.String)
-    blocks, lines, comments, end = [], [], [], 0
-    rows: list[list[str]] = []
-    for line, fields in records:
-        if len(fields) != width or width == 1:
-            first = fields[0].strip() if fields else ""
-            blank = len(fields) <= 1 and not first
-            if (blank and width > 1) or first.startswith("```"):
-                continue
-            if first.startswith("#") and len(fields) < named:
-                comments.append(line)
-                continue
-            if any(map(str.strip, fields[width:])) or (len(fields) < named and any(map(str.strip, fields))):
-                advice = f"Quote any text that holds {separator!r}." if len(fields) > width else "Is the row cut short?"
-                count = "1 field" if len(fields) == 1 else f"{len(fields):,} fields"
-                raise DataError(f"{path}, line {line}: the row has {count}, but the header has {width:,}. {advice}")
-        rows.append(fields if len(fields) == width else (fields + [""] * width)[:width])
-        lines.append(line)
-        if fields:  # In a table of one column a blank line is a hole, but not after the last row.
-            end = len(lines)
-        if len(rows) * width >= _CELLS_AT_ONCE:
-            blocks.append(pl.DataFrame(rows, schema, orient="row"))
-            rows = []
-    if comments:
-        notice(f"Comment lines in {path} were passed over: {len(comments):,}, from line {comments[0]}.")
-    return pl.concat([*blocks, pl.DataFrame(rows, schema, orient="row")]).head(end), lines[:end]

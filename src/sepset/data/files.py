@@ -1,62 +1,62 @@
-"""Opening a table: telling the kinds of file apart by their first bytes."""
+"""Opening a table: telling frames, folders and the kinds of file apart."""
 
-import io
 import os
-import sys
+from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
-from sepset.data.frames import frame_source, polars_source
-from sepset.data.layout import FileOptions, unpacking_limit
-from sepset.data.source import Dialect, Origin, Source, TableSource
+from sepset.data.batches import frame_table
+from sepset.data.joining import whole_source
+from sepset.data.layout import FileOptions
+from sepset.data.parts import Table
+from sepset.data.scratch import ScratchFile
+from sepset.data.source import Source, TableSource
+from sepset.data.spans import MOST_COPIED_IN_MEMORY, DiskFile, Span
+from sepset.data.unpacking import STANDARD_INPUT, contents
 from sepset.errors import DataError
-from sepset.runtime.files import GZIP_MARK, DamagedGzipError, gunzipped
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BINARY_ENDINGS = (".parquet", ".xlsx", ".xlsm", ".xlsb", ".ods")
 
 
-def open_source(source: TableSource | Source, options: FileOptions | None = None) -> Source:
-    """Open a file, standard input ("-") or a table in memory. What this returns can be coded many times."""
-    if isinstance(source, Source):
+def open_table(source: TableSource, options: FileOptions | None = None) -> Table:
+    """Open a file, a folder, standard input ("-") or a frame, and keep none of its rows. It can be read many times."""
+    if isinstance(source, Table):
         return source
+    if isinstance(source, Source):
+        return Table.of(source)
     if not isinstance(source, str | os.PathLike):
-        return frame_source(source)
-    path, options = os.fspath(source), options or FileOptions()
-    if path == "-":
-        path, data = "standard input", sys.stdin.buffer.read()
-    else:
-        data = Path(path).expanduser().read_bytes()
-    if data.startswith(GZIP_MARK):
-        data = _unpacked(data, path)
-    named_binary = path.lower().endswith(_BINARY_ENDINGS)
-    if data.startswith(b"PAR1") and (named_binary or data.endswith(b"PAR1")):
-        return _parquet_source(data, path)
-    if data.startswith(_WORKBOOKS):
-        from sepset.data.workbooks import workbook_source
+        return frame_table(source)
+    path, chosen, scratch = os.fspath(source), options or FileOptions(), ScratchFile(MOST_COPIED_IN_MEMORY)
+    if path != "-" and Path(path).expanduser().is_dir():
+        from sepset.data.folders import folder_table
 
-        return workbook_source(data, path, options)
-    if data and named_binary:
+        return folder_table(path, lambda file: _file_table(file, chosen, scratch, alone=False))
+    return _file_table(path, chosen, scratch, alone=True)
+
+
+def open_source(source: TableSource, options: FileOptions | None = None) -> Source:
+    """Open a table as `open_table` does, and read all its rows into memory."""
+    return source if isinstance(source, Source) else whole_source(open_table(source, options))
+
+
+def _file_table(path: str, options: FileOptions, scratch: ScratchFile, alone: bool) -> Table:
+    span = contents(path, scratch)
+    table = _table_in(span, STANDARD_INPUT if path == "-" else path, options, scratch, alone)
+    return replace(table, files=[span.file.path]) if isinstance(span.file, DiskFile) else table
+
+
+def _table_in(span: Span, path: str, options: FileOptions, scratch: ScratchFile, alone: bool) -> Table:
+    start, named_binary = span.read(0, 4), path.lower().endswith(_BINARY_ENDINGS)
+    if start == b"PAR1" and (named_binary or span.read(span.size - 4) == b"PAR1"):
+        from sepset.data.parquet import parquet_table
+
+        return parquet_table(span, path)
+    if start in _WORKBOOKS:
+        from sepset.data.workbooks import workbook_table
+
+        return workbook_table(span.read(), path, options)
+    if start and named_binary:
         raise DataError(f"{path} is not a {Path(path).suffix} file. If it holds text, name it .csv.")
-    from sepset.data.delimited import text_source
+    from sepset.data.delimited import text_table
 
-    return text_source(data, path, options)
-
-
-def _unpacked(data: bytes, path: str) -> bytes:
-    try:
-        unpacked = gunzipped(data, most := unpacking_limit(len(data)))
-    except DamagedGzipError:
-        raise DataError(f"{path} cannot be unpacked: its gzipped data are damaged or cut short.") from None
-    if unpacked is None:
-        raise DataError(f"{path} unpacks to over {most / 2**20:,.0f} MiB. If it is a table, unpack it first.")
-    return unpacked
-
-
-def _parquet_source(data: bytes, path: str) -> Source:
-    try:
-        frame = pl.read_parquet(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise DataError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
-    return polars_source(frame, Origin(path), Dialect())
+    return text_table(span, path, options, scratch, alone)

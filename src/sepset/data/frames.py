@@ -31,9 +31,7 @@ def is_arrow(table: object) -> bool:
 
 
 def frame_source(table: Any) -> Source:
-    """Open a table that is in memory, or a lazy one."""
-    if isinstance(table, pl.LazyFrame):
-        table = table.collect()
+    """Open a table that is in memory."""
     if isinstance(table, pl.DataFrame):
         return polars_source(table, Origin(), Dialect())
     if is_pandas(table):

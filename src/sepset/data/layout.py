@@ -2,19 +2,22 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral
 
 import polars as pl
 
-from sepset.data.frames import polars_source
-from sepset.data.source import Dialect, Origin, Source, check_headers
+from sepset.data.grid import NAMES, Cells, Grid, GridPart, Parsed, Piece
+from sepset.data.parts import Table
+from sepset.data.source import Dialect, check_headers
 from sepset.data.spelling import USUAL_MARKERS, number, saved_text, tidy
 from sepset.errors import DataError, QueryError, listing
 from sepset.runtime.notices import notice
 
 HEAD_ROWS = 60  # How many rows are looked at to work out a file's layout.
+LABELLED_ROWS = 10_000  # An unnamed first column labels the rows if so many of its cells all differ.
 Row = Sequence[str | None]
 
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|totale|totaal):?")
@@ -40,11 +43,6 @@ class FileOptions:
             raise QueryError(f"`separator` must be one character, such as ';', or ' ' for any spaces, not {mark!r}.")
         if (line := self.header_line) is not None and not (isinstance(line, Integral) and line >= 1):
             raise QueryError(f"`header_line` counts from 1, so it cannot be {line!r}.")
-
-
-def unpacking_limit(packed_size: int) -> int:
-    """Return how many bytes a compressed file of this size may unpack to."""
-    return 2**28 + 200 * packed_size
 
 
 def _cells(row: Row) -> list[str]:
@@ -95,70 +93,99 @@ def find_header(head: Sequence[Row], path: str) -> int:
     return rows[at][0]
 
 
-def grid_source(header: Row, body: pl.DataFrame, lines: Sequence[int], path: str, decimal: str | None) -> Source:
-    """Make a table of a header and the text cells below it. `lines` says where each row of `body` stands."""
+def grid_table(header: Row, grid: Grid, pieces: Sequence[Piece], path: str, decimal: str | None) -> Table:
+    """Make a table of a header and the grid of text below it, whose rows `pieces` will give again."""
+    columns = _named_columns(header, grid, path)
+    grid, names = grid.trimmed(columns=columns), list(columns.values())
+    if (line := _first_repeat(grid, names)) is not None:
+        notice(f"The header of {path} comes again on line {line}. Every such line was left out.")
+        grid = grid.trimmed(without_repeats=True)
+    head = grid.head(HEAD_ROWS)
+    if head.body.height > 2 and _holds_units(head.body, below := grid.trimmed(first_line=head.lines[1])):
+        units = listing(filter(None, head.body.row(0)))
+        notice(f"Line {head.lines[0]} of {path} was left out as a row of units: {units}.")
+        grid = below
+    tail = grid.tail(HEAD_ROWS + 1)
+    if (end := _footnotes_start(tail, grid)) is not None:
+        notes = [cell for row in tail.body[end:].rows() for cell in _cells(row) if cell]
+        notice(f"Text below the table of {path} was passed over: {listing(note[:40] for note in notes)}.")
+        grid = grid.trimmed(end_line=tail.lines[end])
+        tail = grid.tail(HEAD_ROWS + 1)
+    if (line := _totals_line(tail, grid, decimal)) is not None:
+        notice(f"Line {line} of {path} was left out as a row of totals.")
+        grid = grid.trimmed(end_line=line)
+    if head.body.height and _header_looks_like_data(grid, names):
+        notice(f"The header of {path} looks like data: {listing(names)}. The first row must name the columns.")
+    dialect = Dialect(saved=True, decimal=decimal)
+    parts = [GridPart(piece, grid.trim, path, dialect) for piece in pieces]
+    return Table.of(parts[0].read()) if isinstance(pieces[0], Parsed) else Table(names, parts, path, dialect)
+
+
+def _named_columns(header: Row, grid: Grid, path: str) -> dict[int, str]:
+    """Return the positions of the columns to keep, with their names."""
     names = [saved_text(cell or "")[0] for cell in header]
+    unnamed, filled = [index for index, name in enumerate(names) if not name], set[int]()
+
+    def texts(cells: Cells, index: int) -> pl.Series:
+        return cells.body.to_series(index).str.strip_chars().replace("", None)
+
+    for found in grid.each(lambda cells: [at for at in unnamed if texts(cells, at).count()]) if unnamed else ():
+        filled.update(found)
+        if len(filled) == len(unnamed):
+            break
     columns: dict[int, str] = {}
     for index, name in enumerate(names):
         if name:
             columns[index] = name
-        elif (cells := body.to_series(index).str.strip_chars().replace("", None)).null_count() < len(cells):
-            if not columns and cells.n_unique() == len(cells):
+        elif index in filled:
+            if not columns and (labels := texts(grid.head(LABELLED_ROWS), index)).n_unique() == len(labels):
                 notice(f"Column {index + 1} of {path} has no name, and was left out as the labels of the rows.")
             else:
                 columns[index] = f"column {index + 1}"
                 notice(f"Column {index + 1} of {path} has no name, and is called {columns[index]!r}.")
     check_headers(list(columns.values()), path)
-    if len(columns) < body.width:
-        body = body[:, list(columns)]
-    body.columns = list(columns.values())
-
-    if (repeats := _header_repeats(body)) is not None:
-        notice(
-            f"The header of {path} comes again on line {lines[repeats.arg_true()[0]]}. Every such line was left out."
-        )
-        body, lines = body.filter(~repeats), [lines[row] for row in (~repeats).arg_true()]
-    if body.height > 2 and _holds_units(body):
-        notice(f"Line {lines[0]} of {path} was left out as a row of units: {listing(filter(None, body.row(0)))}.")
-        body, lines = body[1:], lines[1:]
-    if (end := _footnotes_start(body, lines)) is not None:
-        notes = [cell for row in body[end:].rows() for cell in _cells(row) if cell]
-        notice(f"Text below the table of {path} was passed over: {listing(note[:40] for note in notes)}.")
-        body, lines = body[:end], lines[:end]
-    if (total := _totals_row(body, decimal)) is not None:
-        notice(f"Line {lines[total]} of {path} was left out as a row of totals.")
-        body, lines = body[:total], lines[:total]
-    if body.height and _header_looks_like_data(body):
-        notice(f"The header of {path} looks like data: {listing(body.columns)}. The first row must name the columns.")
-    return polars_source(body, Origin(path, lines.__getitem__), Dialect(saved=True, decimal=decimal))
+    return columns
 
 
-def _header_repeats(body: pl.DataFrame) -> pl.Series | None:
-    """Flag the rows that repeat the header, as in files joined end to end, if its names occur in no other row."""
-    if body.width < 2 or not (body.to_series(0) == body.columns[0]).any() or any(map(is_numeric, body.columns)):
+def _first_repeat(grid: Grid, names: Sequence[str]) -> int | None:
+    """Return the first line that repeats the header, as in files joined end to end, if its names are in no other."""
+
+    def repeats(cells: Cells) -> tuple[int, int, list[int], bool]:
+        flags, *others = (column.eq_missing(column.name) for column in cells.body)
+        first = [cells.lines[row] for row in flags.arg_true()[:1]]
+        return len(flags), int(flags.sum()), first, all(map(flags.equals, others))
+
+    if len(names) < 2 or any(map(is_numeric, names)) or not _occurs(grid, {0: names[0]}, NAMES):
         return None
-    repeats, *others = (column.eq_missing(column.name) for column in body)
-    return repeats if 5 * repeats.sum() <= body.height and all(map(repeats.equals, others)) else None
+    rows, count, firsts = 0, 0, []
+    for size, found, first, only_whole in grid.each(repeats):
+        if not only_whole:
+            return None
+        rows, count, firsts = rows + size, count + found, firsts or first
+    return firsts[0] if 5 * count <= rows else None
 
 
-def _holds_units(body: pl.DataFrame) -> bool:
+def _occurs(grid: Grid, texts: Mapping[int, str], hint: str | None = None) -> bool:
+    """Say whether any of these columns has its text in some row."""
+    return any(grid.each(lambda cells: any((cells.body.to_series(at) == texts[at]).any() for at in texts), hint))
+
+
+def _holds_units(head: pl.DataFrame, rest: Grid) -> bool:
     """Say whether the first row has only words that stand over numbers, or that are in brackets."""
-    first = _cells(body.row(0))
-    for index, cell in enumerate(first):
-        if not cell:
-            continue
+    first = {index: cell for index, cell in enumerate(_cells(head.row(0))) if cell}
+    for index, cell in first.items():
         if cell in USUAL_MARKERS or is_numeric(cell) or re.match(r"[<>=≤≥\s]*\d", cell):
             return False
-        below = [text for text in _cells(body.to_series(index)[1:HEAD_ROWS].to_list()) if text]
+        below = [text for text in _cells(head.to_series(index)[1:].to_list()) if text]
         over_numbers = below and all(is_numeric(text) or text in USUAL_MARKERS for text in below)
-        bracketed = _BRACKETED.fullmatch(cell) and not any(map(_BRACKETED.fullmatch, below))
-        if not (over_numbers or bracketed) or (body.to_series(index)[1:] == cell).any():
+        if not (over_numbers or (_BRACKETED.fullmatch(cell) and not any(map(_BRACKETED.fullmatch, below)))):
             return False
-    return any(first) and body.width > 1
+    return bool(first) and head.width > 1 and not _occurs(rest, first)
 
 
-def _footnotes_start(body: pl.DataFrame, lines: Sequence[int]) -> int | None:
-    """Return where the table ends, if a gap follows it and then only new sentences in the first column."""
+def _footnotes_start(tail: Cells, grid: Grid) -> int | None:
+    """Return where in `tail` the table ends, if a gap follows it and then only new sentences in the first column."""
+    body, lines, _ = tail
     end = body.height
     notes: list[str] = []
     while end > max(body.height - HEAD_ROWS, 0) and body.width > 1:
@@ -168,11 +195,13 @@ def _footnotes_start(body: pl.DataFrame, lines: Sequence[int]) -> int | None:
         end, notes = end - 1, [*notes, first] if first else notes
     if not notes or not end or (_cells(body.row(end))[0] and lines[end] == lines[end - 1] + 1):
         return None
-    return None if body.to_series(0)[:end].str.strip_chars().is_in(notes).any() else end
+    above = grid.trimmed(end_line=lines[end])
+    return None if any(above.each(lambda cells: cells.body.to_series(0).str.strip_chars().is_in(notes).any())) else end
 
 
-def _totals_row(body: pl.DataFrame, decimal: str | None) -> int | None:
-    """Return the position of a last row that is headed "Total" or the like, and holds only sums."""
+def _totals_line(tail: Cells, grid: Grid, decimal: str | None) -> int | None:
+    """Return the line of a last row that is headed "Total" or the like, and holds only sums."""
+    body, lines, _ = tail
     last = range(body.height - 1, max(body.height - HEAD_ROWS, 0), -1)
     at = next((at for at in last if any(_cells(body.row(at)))), None)
     if at is None:
@@ -180,19 +209,21 @@ def _totals_row(body: pl.DataFrame, decimal: str | None) -> int | None:
     (position, label), *others = [(index, cell) for index, cell in enumerate(_cells(body.row(at))) if cell]
     if not _TOTAL.fullmatch(label) or not all(is_numeric(cell) for _, cell in others):
         return None
-    if (body.to_series(position)[:at] == label).any():
+    if _occurs(above := grid.trimmed(end_line=lines[at]), {position: label}):
         return None
 
     def adds_up(index: int, cell: str) -> bool:
-        counts = body.to_series(index)[:at].drop_nulls().rename("text").value_counts().iter_rows()
-        parts = (number(tidy(text), decimal) * count for text, count in counts)
-        return math.isclose(sum(filter(math.isfinite, parts)), number(cell, decimal), rel_tol=1e-3)
+        def total(cells: Cells) -> float:
+            counts = cells.body.to_series(index).drop_nulls().rename("text").value_counts().iter_rows()
+            return sum(filter(math.isfinite, (number(tidy(text), decimal) * count for text, count in counts)))
 
-    return at if len(others) + 1 < body.width or any(adds_up(*other) for other in others) else None
+        return math.isclose(sum(above.each(total)), number(cell, decimal), rel_tol=1e-3)
+
+    return lines[at] if len(others) + 1 < body.width or any(adds_up(*other) for other in others) else None
 
 
-def _header_looks_like_data(body: pl.DataFrame) -> bool:
-    names = body.columns
+def _header_looks_like_data(grid: Grid, names: Sequence[str]) -> bool:
     if all(map(is_numeric, names)):
         return not all(name.isdecimal() for name in names)  # Variables of UAI models are named by number.
-    return all(is_numeric(name) or (body.to_series(index).head(1000) == name).any() for index, name in enumerate(names))
+    head = cache(lambda: grid.head(1000).body)
+    return all(is_numeric(name) or (head().to_series(index) == name).any() for index, name in enumerate(names))

@@ -5,17 +5,16 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Protocol
 
 import numpy as np
 
-from sepset.data.numbers import column_mark
-from sepset.data.source import Dialect, Distinct, Source
-from sepset.data.spelling import Markers, fold, number, saved_text, tidy
+from sepset.data.numbers import cell_texts
+from sepset.data.source import Dialect, Kind, Meaning
+from sepset.data.spelling import Markers, fold, number, saved_text
 from sepset.errors import DataError, SepsetError, UnknownStateError, listing, suggestion
-from sepset.runtime.arrays import Codes
 
-UNKNOWN = -2
+_UNKNOWN = -2
 _JOINER = re.compile(r"(?<=[^\W_])_(?=[^\W_])|(?<=[^\W\d_])[-.](?=[^\W\d_])")
 
 
@@ -37,15 +36,14 @@ class UnknownValueError(DataError, UnknownStateError):
         )
 
 
-class Match(NamedTuple):
-    """For each distinct value its state, -1 or `UNKNOWN`, with a last -1 for nulls; and the values of note."""
+class Headed(Protocol):
+    @property
+    def names(self) -> Sequence[str]: ...
+    @property
+    def title(self) -> str: ...
 
-    lookup: Codes
-    marked: list[int]
-    unknown: list[int]
 
-
-def match_headers(source: Source, wanted: Sequence[str], known: Iterable[str] = ()) -> dict[str, int]:
+def match_headers(source: Headed, wanted: Sequence[str], known: Iterable[str] = ()) -> dict[str, int]:
     """Find the column of each wanted name that has one. A column named exactly as a `known` one serves no other."""
     position = {name: index for index, name in enumerate(source.names)}
     found = {name: position[name] for name in wanted if name in position}
@@ -74,7 +72,7 @@ def _fold_words(name: str) -> str:
     return fold(_JOINER.sub("", name))
 
 
-def required_headers(source: Source, wanted: Sequence[str], known: Iterable[str] = ()) -> dict[str, int]:
+def required_headers(source: Headed, wanted: Sequence[str], known: Iterable[str] = ()) -> dict[str, int]:
     """Find the column of each wanted name, or say which are absent."""
     found = match_headers(source, wanted, known)
     if absent := [name for name in wanted if name not in found]:
@@ -86,17 +84,22 @@ def required_headers(source: Source, wanted: Sequence[str], known: Iterable[str]
 
 
 def match_values(
-    column: Distinct, states: tuple[str, ...], cuts: tuple[float, ...] | None, markers: Markers, dialect: Dialect
-) -> Match:
+    kind: Kind,
+    states: tuple[str, ...],
+    cuts: tuple[float, ...] | None,
+    mark: str | None,
+    markers: Markers,
+    dialect: Dialect,
+    cells: Sequence[str],
+) -> Meaning:
     """Find the state that each distinct value stands for. A number is never taken as a state's position."""
     exact = {state: code for code, state in enumerate(states)}
-    by_cuts = cuts is not None and column.kind == "numbers"
-    if not (markers.chosen or by_cuts or dialect.saved) and all(map(exact.__contains__, column.values)):
-        return Match(np.array([*map(exact.__getitem__, column.values), -1], np.int16), [], [])
+    by_cuts = cuts is not None and kind == "numbers"
+    if not (markers.chosen or by_cuts or dialect.saved) and all(map(exact.__contains__, cells)):
+        return Meaning(np.array([*map(exact.__getitem__, cells), -1], np.int16), [], [])
 
-    texts = [saved_text(value)[0] if dialect.saved else tidy(value) for value in column.values]
-    values = [_as_meant(value) for value in column.values] if dialect.saved else column.values
-    mark = "." if column.kind == "numbers" else column_mark(texts, dialect)
+    texts = cell_texts(cells, dialect)
+    values = [_as_meant(value) for value in cells] if dialect.saved else cells
     by_spelling, by_number = _grouped(states, fold), _grouped(states, lambda state: number(state, None))
     numeric = cuts is not None or not any(math.isnan(number(state, None)) for state in states)
 
@@ -113,13 +116,13 @@ def match_values(
         if cuts is not None and not math.isnan(amount):
             return bisect_right(cuts, amount)
         near = by_spelling.get(fold(text), []) or ([] if math.isnan(amount) else by_number.get(amount, []))
-        return exact[near[0]] if len(near) == 1 else UNKNOWN
+        return exact[near[0]] if len(near) == 1 else _UNKNOWN
 
     codes = list(map(code, values, texts))
-    return Match(
-        np.array([*codes, -1], np.int16),
+    return Meaning(
+        np.array([*codes, -1], np.int16).clip(-1),
         [index for index, found in enumerate(codes) if found == -1 and texts[index]],
-        [index for index, found in enumerate(codes) if found == UNKNOWN],
+        [index for index, found in enumerate(codes) if found == _UNKNOWN],
     )
 
 

@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from sepset.data.source import Column, Dialect, Distinct
-from sepset.data.spelling import Markers, decimal_marks, is_code, number, tidy
+from sepset.data.source import Column, Dialect, Distinct, Kind, Meaning
+from sepset.data.spelling import Markers, decimal_marks, is_code, number, saved_text, tidy
 from sepset.runtime.arrays import Floats
 
 MOST_WHOLE_CATEGORIES = 20
@@ -21,6 +21,33 @@ class Measured(NamedTuple):
 
     values: Floats
     marked: int = 0
+
+
+class Signs(NamedTuple):
+    """What some text shows of whether it is numbers, and how they are written."""
+
+    words: frozenset[str] = frozenset()
+    """The cells that are no number with either decimal mark."""
+    codes: bool = False
+    marks: frozenset[str] = frozenset()
+    """The decimal marks that some cell proves."""
+    characters: frozenset[str] = frozenset()
+    """Those that occur at all."""
+
+    @classmethod
+    def of(cls, cells: Sequence[str], markers: Markers) -> "Signs":
+        texts = [text for text in cells if not markers.among_numbers(text)]
+        words = frozenset(text for text in texts if math.isnan(number(text, ".")) and math.isnan(number(text, ",")))
+        marked = [text for text in texts if ("," in text or "." in text) and text not in words]
+        characters = frozenset(mark for mark in ".," if any(mark in text for text in marked))
+        return cls(words, any(map(is_code, texts)), frozenset(decimal_marks(marked)), characters)
+
+    def joined(self, other: "Signs", most_words: int) -> "Signs":
+        words = self.words if len(self.words) > most_words else self.words | other.words
+        return Signs(words, self.codes or other.codes, self.marks | other.marks, self.characters | other.characters)
+
+    def are_numbers(self, most_words: int) -> bool:
+        return not self.codes and len(self.words) <= most_words
 
 
 def are_categories(distinct: Sequence[float], rows: float) -> bool:
@@ -39,6 +66,33 @@ def column_mark(texts: Sequence[str], dialect: Dialect) -> str | None:
     if dialect.decimal in marks or not marks:
         return dialect.decimal
     return max(sorted(marks), key=marks.__getitem__)
+
+
+def cell_texts(values: Iterable[str], dialect: Dialect) -> list[str]:
+    """Return the text that each of a column's values holds."""
+    return [saved_text(value)[0] for value in values] if dialect.saved else list(map(tidy, values))
+
+
+def value_mark(values: Sequence[str], kind: Kind, dialect: Dialect) -> str | None:
+    """Return the decimal mark of a column with these distinct values."""
+    if kind == "numbers":
+        return "."
+    return column_mark(cell_texts((value for value in values if "," in value or "." in value), dialect), dialect)
+
+
+def number_meaning(
+    mark: str | None, markers: Markers, dialect: Dialect, single: bool, values: Sequence[str]
+) -> Meaning:
+    """Read values that should be numbers. If they are `single`, they are the spellings of float32."""
+    numbers, marked, unread = np.full(len(values) + 1, math.nan), [], []
+    for index, text in enumerate(cell_texts(values, dialect)):
+        if markers.among_numbers(text) or (amount := number(text, mark)) in markers.numbers:
+            marked += [index] * bool(text)
+        elif math.isnan(amount):
+            unread.append(index)
+        else:
+            numbers[index] = amount
+    return Meaning(numbers.astype(np.float32).astype(np.float64) if single else numbers, marked, unread)
 
 
 def plain_numbers(column: Column, markers: Markers, dialect: Dialect) -> Measured | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from sepset.data.source import Dialect, Source, check_headers
@@ -44,7 +45,7 @@ class Table:
     """At least one. A lazy frame has a function instead, which runs its query and yields the batches."""
     path: str | None = None
     dialect: Dialect = field(default_factory=Dialect)
-    files: Sequence[str] = ()
+    files: Sequence[Path] = ()
     """What a worker must be able to see, to read the parts."""
 
     def __post_init__(self) -> None:

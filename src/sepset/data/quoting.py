@@ -26,20 +26,25 @@ def field(text: str, alone: bool = False) -> str:
     return '"' + guard(text).replace('"', '""') + '"' if quoted else guard(text)
 
 
-def mark_verbatim(text: str, separator: str) -> str:
-    """Mark each quoted field that would be read otherwise, unless the file quotes fields that need no quotes."""
-    if '"' not in text:
-        return text
+def _quoted_fields(separator: str) -> re.Pattern[str]:
     edge = rf"[^{re.escape(separator)}\r\n]"
-    quoted = re.compile(rf'"(?<!{edge}")((?:[^"]++|"")*+)"(?!{edge})')
+    return re.compile(rf'"(?<!{edge}")((?:[^"]++|"")*+)"(?!{edge})')
 
-    def by_habit(contents: set[str]) -> bool:
-        return any(field(content, alone=True) == guard(content) for content in contents)
 
-    if by_habit(set(quoted.findall(text, 0, text.find("\n", 10_000) + 1))) or by_habit(
-        found := set(quoted.findall(text))
-    ):
-        return text
+def quotes_by_habit(text: str, separator: str) -> bool:
+    """Say whether some field has quotes that it does not need. In such a file, quotes mean nothing."""
+    quoted = _quoted_fields(separator)
+    return any(
+        field(content, alone=True) == guard(content)
+        for end in (text.find("\n", 10_000) + 1, len(text))
+        for content in set(quoted.findall(text, 0, end))
+    )
+
+
+def with_verbatim_marks(text: str, separator: str) -> str:
+    """Mark each quoted field that would be read otherwise without its quotes."""
+    quoted = _quoted_fields(separator)
+    found = set(quoted.findall(text))
     exact = {content for content in found if content and not NEEDS_QUOTES.search(content) and reads_otherwise(content)}
     return (
         quoted.sub(lambda match: f'"{VERBATIM}{match[1]}"' if match[1] in exact else match[0], text) if exact else text

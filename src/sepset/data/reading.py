@@ -12,7 +12,7 @@ from sepset.data.files import open_source
 from sepset.data.labels import Groups, Reading, read_values
 from sepset.data.layout import FileOptions
 from sepset.data.matching import match_headers, match_values
-from sepset.data.numbers import plain_numbers
+from sepset.data.numbers import plain_numbers, value_mark
 from sepset.data.numeric import read_numbers
 from sepset.data.results import Labels, polars_series
 from sepset.data.source import Dialect, Distinct, HasStates, Source, TableSource
@@ -38,7 +38,8 @@ def read_table(
     Parameters
     ----------
     source
-        A CSV, TSV or whitespace-separated file (also gzipped), an Excel or Parquet file, or a table in memory.
+        A CSV, TSV or whitespace-separated file (also compressed), an Excel or Parquet file, a folder of files, or a
+        frame. All of it is read into memory.
     model
         Its states decide what is missing, and headers and values that match it are spelled as it spells them.
     missing
@@ -115,13 +116,14 @@ class _ColumnReader:
             return self.by_values(name, position)
         column, states = self.table.column(position), model.states(name)
         found = few_values(column) or all_values(column)
-        match = match_values(found, states, None, self.markers, self.table.dialect)
+        mark = value_mark(found.values, found.kind, self.table.dialect)
+        match = match_values(found.kind, states, None, mark, self.markers, self.table.dialect, found.values)
         self._count_marked(name, found, match.marked)
-        if not match.unknown:
-            return polars_series(name, Labels(match.lookup[found.codes], states))
+        if not match.unread:
+            return polars_series(name, Labels(match.results[found.codes], states))
         # Unknown values stay, for whoever uses the table to refuse or to forgive.
-        labels = [states[code] if code >= 0 else None for code in match.lookup[:-1].tolist()]
-        for index in match.unknown:
+        labels = [states[code] if code >= 0 else None for code in match.results[:-1].tolist()]
+        for index in match.unread:
             labels[index] = saved_text(found.values[index])[0] if self.table.dialect.saved else found.values[index]
         return self._label_series(name, found, Reading(labels, []))
 

@@ -1,8 +1,8 @@
 """Working out how a text file marks its fields and decimals."""
 
 import csv
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 import polars as pl
@@ -13,6 +13,7 @@ from sepset.errors import DataError
 
 SPACES = " "
 POINT_OR_THOUSANDS = r"^\s*[-+]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$"
+_MOST_CELLS = 500  # So many are looked at for their decimal mark.
 _CANDIDATES = "\t;,|"  # Of two that fit equally well, the earlier is less likely to be part of the text.
 
 
@@ -54,20 +55,27 @@ def find_decimal(rows: Sequence[Sequence[str]], separator: str) -> str | None:
     """Return the decimal mark that the first rows show, or None if they leave it open."""
     if separator == ",":
         return "."
-    cells = list(islice((cell.strip() for cell in chain(*rows) if "," in cell or "." in cell), 500))
+    cells = list(islice((cell.strip() for cell in chain(*rows) if "," in cell or "." in cell), _MOST_CELLS))
     marks = decimal_marks(cells)
     if marks:
         return max(".,", key=marks.count)
     return "," if separator == ";" and any("," in cell and is_numeric(cell) for cell in cells) else None
 
 
-def settle_points(body: pl.DataFrame, path: str) -> str | None:
+def settle_points(bodies: Iterable[pl.DataFrame], path: str) -> str | None:
     """Return the decimal mark of text that holds a number such as 1.500, from any cell that shows it."""
-    unclear = next(chain.from_iterable(text.filter(text.str.contains(POINT_OR_THOUSANDS)) for text in body), None)
-    if unclear is None:
+    doubts: dict[int, str] = {}
+    telling: defaultdict[int, list[str]] = defaultdict(list)
+    for body in bodies:
+        for index, text in enumerate(body):
+            doubtful = text.str.contains(POINT_OR_THOUSANDS)
+            if doubtful.any():
+                doubts.setdefault(index, text.filter(doubtful)[0])
+            if room := _MOST_CELLS - len(telling[index]):
+                telling[index] += text.filter(text.str.contains(r"\d[.,]\d") & ~doubtful).head(room).to_list()
+    if not doubts:
         return None
-    telling = (text.filter(text.str.contains(r"\d[.,]\d") & ~text.str.contains(POINT_OR_THOUSANDS)) for text in body)
-    marks = (find_decimal([text.head(500).to_list()], SPACES) for text in telling)
+    unclear, marks = doubts[min(doubts)], (find_decimal([cells], SPACES) for cells in telling.values())
     if (mark := next(filter(None, marks), None)) is None:
         raise DataError(
             f"Nothing in {path} shows whether the point in {unclear.strip()!r} marks decimals or thousands. "

@@ -36,6 +36,13 @@ class HasStates(Protocol):
     def states(self, variable: str) -> tuple[str, ...]: ...
 
 
+class _Opened(Protocol):
+    def each_part(self) -> Any: ...
+
+
+Kind: TypeAlias = Literal["text", "declared", "numbers"]
+
+
 class Distinct(NamedTuple):
     """A column as positions in `values`, with -1 for a null. A value may be listed twice.
 
@@ -45,7 +52,18 @@ class Distinct(NamedTuple):
 
     codes: NDArray[Any]
     values: tuple[str, ...]
-    kind: Literal["text", "declared", "numbers"]
+    kind: Kind
+
+
+class Meaning(NamedTuple):
+    """What each of a column's distinct values stands for."""
+
+    results: NDArray[Any]
+    """Its state or its number; -1 or NaN if it has none. One more entry is for nulls."""
+    marked: list[int]
+    """The values that are missing without being empty."""
+    unread: list[int]
+    """The values that are neither missing nor what the column should hold."""
 
 
 Column: TypeAlias = "Distinct | NDArray[Any] | pl.Series"
@@ -91,8 +109,8 @@ class Source:
         return self.origin.path or "The table"
 
 
-TableSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | _Frame | _ArrowStream | Source
-"""A path, a polars (also lazy), pandas or Arrow table, a dict of columns, or a table already opened."""
+TableSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | _Frame | _ArrowStream | Source | _Opened
+"""A file or folder, a polars (also lazy), pandas, dask or Arrow table, a dict of columns, or a table already opened."""
 
 
 def check_headers(names: Sequence[str], title: str) -> None:

@@ -7,16 +7,19 @@ import zlib
 import fastexcel
 import polars as pl
 
-from sepset.data.layout import HEAD_ROWS, FileOptions, find_header, grid_source, unpacking_limit
+from sepset.data.grid import Cells, Grid, Parsed
+from sepset.data.layout import HEAD_ROWS, FileOptions, find_header, grid_table
 from sepset.data.numbers import column_mark
+from sepset.data.parts import Table
 from sepset.data.separators import POINT_OR_THOUSANDS, settle_points
 from sepset.data.sheet_layout import SheetLayout, sheet_layouts
-from sepset.data.source import Dialect, Source
+from sepset.data.source import Dialect
+from sepset.data.unpacking import unpacking_limit
 from sepset.errors import DataError, listing, suggestion
 from sepset.runtime.notices import notice
 
 
-def workbook_source(data: bytes, path: str, options: FileOptions) -> Source:
+def workbook_table(data: bytes, path: str, options: FileOptions) -> Table:
     """Read the chosen sheet, or else the first visible one that is not a mere cover beside the largest."""
     try:
         _check_size(data, path)
@@ -31,7 +34,8 @@ def workbook_source(data: bytes, path: str, options: FileOptions) -> Source:
     at = options.header_line - 1 if options.header_line else find_header(grid.head(HEAD_ROWS).rows(), path)
     if at >= grid.height or not any(grid.row(at)):
         raise DataError(f"Line {at + 1} of {path} is empty, so it cannot be the header.")
-    return grid_source(grid.row(at), grid[at + 1 :], range(at + 2, grid.height + 1), path, decimal)
+    pieces = [Parsed(Cells(grid[at + 1 :], range(at + 2, grid.height + 1)))]
+    return grid_table(grid.row(at), Grid(pieces), pieces, path, decimal)
 
 
 def _check_size(data: bytes, path: str) -> None:
@@ -73,7 +77,7 @@ def _with_one_decimal_mark(
     # Only a cell that holds a number or a truth value can be read as a truth value.
     truths = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
     texts = pl.DataFrame([text.set(truths[text.name].is_not_null(), None) for text in grid])
-    decimal = decimal or settle_points(texts, path) or "."
+    decimal = decimal or settle_points([texts], path) or "."
     for text in grid if decimal == "," else doubtful:
         if column_mark(texts[text.name].drop_nulls().unique().to_list(), Dialect(True, decimal)) == ",":
             with_commas = text.str.replace(".", ",", literal=True)

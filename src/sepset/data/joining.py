@@ -1,0 +1,75 @@
+"""Putting the parts of a table end to end: where each row stands, and whole columns."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+import polars as pl
+
+from sepset.data.distinct import all_values
+from sepset.data.parts import Loaded, Part, Table
+from sepset.data.source import Column, Distinct, Kind, Origin, Source
+from sepset.runtime.threads import parallel_map
+
+
+@dataclass(frozen=True)
+class _PartsOrigin(Origin):
+    """A row's line is found by reading its part again, so that nothing is kept for each row."""
+
+    parts: Sequence[Part] = ()
+    starts: Sequence[int] = ()
+
+    def __reduce__(self) -> tuple[type[Origin], tuple[str | None]]:
+        return Origin, (self.path,)  # The parts may be out of reach elsewhere.
+
+    def place(self, row: int) -> str:
+        at = first = bisect_right(self.starts, row) - 1
+        while first and self.parts[first - 1].path == self.parts[at].path:
+            first -= 1
+        line, skipped = self.parts[at].read().origin.line, self.starts[at] - self.starts[first]
+        origin = Origin(self.parts[at].path, line and (lambda row: line(row - skipped)))
+        return origin.place(row - self.starts[first])
+
+
+def origin_of(table: Table, sizes: Sequence[int]) -> Origin:
+    """Return where the rows of a table stand, given how many each part has."""
+    if callable(table.parts):
+        return Origin()
+    if isinstance(first := table.parts[0], Loaded):
+        return first.source.origin
+    if table.path is None:
+        return Origin()
+    return _PartsOrigin(table.path, None, table.parts, [0, *accumulate(sizes[:-1])])
+
+
+def shared_kind(kinds: Iterable[Kind]) -> Kind:
+    """Return the kind of a column whose parts that hold anything are of these kinds."""
+    different = set(kinds)
+    return different.pop() if len(different) == 1 else "text"
+
+
+def whole_source(table: Table) -> Source:
+    """Read every part into memory."""
+    sources = list(parallel_map(lambda part: part.read(), table.each_part()))
+    if len(sources) == 1:
+        return sources[0]
+    sizes = [source.rows for source in sources]
+    filled = [source for source in sources if source.rows] or sources[:1]
+    origin = origin_of(table, sizes)
+    return Source(
+        table.names, sum(sizes), lambda at: _joined([one.column(at) for one in filled]), origin, table.dialect
+    )
+
+
+def _joined(columns: Sequence[Column]) -> Column:
+    if all(isinstance(column, pl.Series) for column in columns):
+        return pl.concat(columns)  # type: ignore[type-var, return-value]
+    if all(isinstance(column, np.ndarray) for column in columns):
+        return np.concatenate(columns)  # type: ignore[arg-type]
+    found = list(map(all_values, columns))
+    values = dict.fromkeys(value for one in found for value in one.values)
+    places = {value: place for place, value in enumerate(values)}
+    codes = [np.array([*map(places.__getitem__, one.values), -1], np.int32)[one.codes] for one in found]
+    return Distinct(np.concatenate(codes), tuple(values), shared_kind(one.kind for one in found if any(one.values)))

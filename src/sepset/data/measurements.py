@@ -1,0 +1,88 @@
+"""Columns of measurements: checking that they hold numbers, and telling those that only number the rows."""
+
+import math
+import re
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from sepset.data.numbers import cell_texts
+from sepset.data.recipes import NO_REMARKS, Passes, Recipe, Remarks
+from sepset.data.spelling import number
+from sepset.data.survey import ScannedPart, Survey
+from sepset.errors import DataError
+from sepset.runtime.arrays import Floats
+
+FEWEST_IDENTIFIED = 20  # In fewer rows, values may all differ by chance.
+MOST_COMPARED = 2**22
+UNCLEAR_COMMA = "Its comma may mark decimals or thousands: read it with decimal=',' or '.'."
+_NAMED_LIKE_ID = re.compile(r"(?i:(?:^|[\W_])(?:id|key|index|no|nr))\.?$|[a-z]I[Dd]$|^(?i:id)[\W_]")
+
+
+class Extent(NamedTuple):
+    """Whether the numbers of a part are all whole; and how many there are, and their range, if so."""
+
+    filled: bool
+    whole: bool = False
+    count: int = 0
+    low: float = math.inf
+    high: float = -math.inf
+
+
+def has_unclear_comma(text: str) -> bool:
+    return math.isfinite(number(text, ",") + number(text, "."))
+
+
+def checked_extents(survey: Survey, name: str, recipe: Recipe) -> list[Extent]:
+    """Go over a column that must hold numbers, and name the first cell that is none."""
+    extents, remarks = [], NO_REMARKS
+    for start, (extent, found) in zip(
+        survey.starts, survey.each(partial(_extent, recipe), recipe.position), strict=False
+    ):
+        if (remarks := remarks.then(found, start)).unread:
+            text = cell_texts([remarks.text], survey.dialect)[0]
+            problem = f"Column {name!r} is read as numbers, but holds {text!r} in {survey.origin.place(remarks.row)}."
+            advice = "Correct the cell, or list it among the markers of missing cells."
+            raise DataError(f"{problem} {UNCLEAR_COMMA if has_unclear_comma(text) else advice}")
+        extents.append(extent)
+    return extents
+
+
+def _extent(recipe: Recipe, part: ScannedPart) -> tuple[Extent, Remarks]:
+    values, remarks = recipe.read(part)
+    if (values[:100] > np.floor(values[:100])).any():
+        return Extent(True), remarks
+    values = values[~np.isnan(values)]
+    low, high = float(values.min(initial=math.inf)), float(values.max(initial=-math.inf))
+    return Extent(bool(len(values)), bool((values == np.floor(values)).all()), len(values), low, high), remarks
+
+
+def numbers_identify(name: str, extents: list[Extent], column: Passes) -> bool:
+    """Whole numbers that all differ identify rows if they run without gaps, or if their header says so."""
+    count = sum(extent.count for extent in extents)
+    if count < FEWEST_IDENTIFIED or not all(extent.whole for extent in extents):
+        return False
+    ranges = sorted((extent.low, extent.high) for extent in extents if extent.count)
+    if max(high for _, high in ranges) - ranges[0][0] + 1 != count and not _NAMED_LIKE_ID.search(name):
+        return False
+    if not all(column.map(lambda _, values: _all_differ(values[~np.isnan(values)]))):
+        return False
+    if all(one[1] < other[0] for one, other in pairwise(ranges)):
+        return True
+    shares = -(-count // MOST_COMPARED)
+    return all(_all_differ(np.concatenate([*column.map(partial(_share, at, shares))])) for at in range(shares))
+
+
+def _all_differ(values: Floats) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] != ordered[:-1]).all())
+
+
+def _share(share: int, shares: int, _: object, values: Floats) -> Floats:
+    """Return one of several fair shares of the values. Equal ones fall in the same share."""
+    values = values[~np.isnan(values)] + 0.0
+    bits = values.view(np.uint64)
+    mixed = ((bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    return values[mixed % np.uint64(shares) == share]

@@ -1,0 +1,78 @@
+"""Stretches of bytes that can be read again at will: of a file, or of a temporary copy that was unpacked or decoded."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sepset.data.scratch import ScratchFile
+from sepset.errors import DataError
+
+BLOCK = 2**22
+MOST_COPIED_IN_MEMORY = 2**24
+
+
+@dataclass(frozen=True)
+class DiskFile:
+    """A file as it was when it was opened."""
+
+    path: Path
+    size: int
+    changed: int
+
+    @classmethod
+    def at(cls, path: Path) -> "DiskFile":
+        facts = path.stat()
+        return cls(path.absolute(), facts.st_size, int(facts.st_mtime))
+
+    def check(self) -> None:
+        """Refuse a file that was rewritten. One that has only grown, as logs do, is read as far as it went."""
+        now = DiskFile.at(self.path)
+        if now != self and now.size <= self.size:
+            raise DataError(f"{self.path} changed while it was being read. Try again when it is complete.")
+
+    def read(self, start: int, size: int) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(start)
+            data = file.read(size)
+        self.check()
+        return data
+
+
+@dataclass(frozen=True)
+class _Bytes:
+    data: bytes
+
+    def read(self, start: int, size: int) -> bytes:
+        return self.data[start : start + size]
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    file: DiskFile | ScratchFile | _Bytes
+    start: int
+    size: int
+
+    @classmethod
+    def copied(cls, blocks: Iterable[bytes], scratch: ScratchFile) -> "Span":
+        """Write `blocks` to the end of a temporary file that nothing else is writing to."""
+        start = scratch.size
+        for block in blocks:
+            scratch.append(block)
+        return cls(scratch, start, scratch.size - start)
+
+    def within(self, start: int, size: int | None = None) -> "Span":
+        rest = max(self.size - start, 0)
+        return replace(self, start=self.start + start, size=rest if size is None else min(size, rest))
+
+    def read(self, start: int = 0, size: int | None = None) -> bytes:
+        part = self.within(start, size)
+        return self.file.read(part.start, part.size)
+
+    def blocks(self) -> Iterator[bytes]:
+        return (self.read(start, BLOCK) for start in range(0, self.size, BLOCK))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if isinstance(self.file, ScratchFile):  # No other process can open it, so the bytes themselves travel.
+            return Span, (_Bytes(self.read()), 0, self.size)
+        return Span, (self.file, self.start, self.size)

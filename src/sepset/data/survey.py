@@ -1,0 +1,202 @@
+"""The one pass that parses a table. It keeps each column of each part as distinct values or as plain numbers.
+
+What a column means is then decided from all its parts together, so that it does not depend on where they were cut.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from sepset.data.distinct import all_values, few_values
+from sepset.data.joining import origin_of, shared_kind
+from sepset.data.kept import Kept, keep
+from sepset.data.numbers import MOST_WHOLE_CATEGORIES, Measured, Signs, cell_texts, plain_numbers, value_mark
+from sepset.data.parts import Loaded, Part, Table
+from sepset.data.scanning import MOST_KEYS
+from sepset.data.source import LONG_COLUMN, Column, Dialect, Distinct, Kind, Source
+from sepset.data.spelling import Markers
+from sepset.runtime.executors import THREADS, current_executor
+from sepset.runtime.progress import progress
+from sepset.runtime.threads import parallel_map
+
+R = TypeVar("R")
+
+MOST_VALUES = 2**16  # A column with more is no variable with states, and its values are never listed together.
+Expected = Literal["labels", "numbers", "bins", "either"]
+"""What a column is known to hold. "bins" are numbers, or the names of a model's bins."""
+Scanned = Distinct | Measured
+
+
+class ScannedPart(NamedTuple):
+    number: int
+    rows: int
+    columns: dict[int, Scanned]
+    singles: list[int]
+    """The columns that came as float32."""
+
+
+@dataclass
+class Gathered:
+    """One column, over all parts."""
+
+    position: int
+    kind: Kind = "numbers"
+    values: tuple[str, ...] | None = None
+    """Its distinct values, unless they are too many or some part kept plain numbers."""
+    measured: bool = False
+    """Whether some part kept plain numbers."""
+    single: bool = False
+
+
+class Survey:
+    """A table that has been read. Later passes go over what was kept of it."""
+
+    def __init__(self, table: Table, expected: Mapping[int, Expected], markers: Markers) -> None:
+        self.table, self.markers, self.dialect = table, markers, table.dialect
+        # Where words turn up among numbers, the numbers may be labels after all, and then their spelling counts.
+        if doubtful := [at for at in self._scan(expected) if expected[at] == "bins" or not self._only_slips(at)]:
+            del self.parts
+            self._scan({**expected, **dict.fromkeys(doubtful, "labels")})
+
+    def each(self, function: Callable[[ScannedPart], R], *positions: int) -> Iterator[R]:
+        """Yield `function` of each part, of which just these columns are read."""
+        return self.parts.map(function, partial(_with_columns, positions))
+
+    def signs(self, position: int, most_words: int | None = None) -> Signs:
+        """Return what the text of a column shows. Given `most_words`, stop as soon as that is no column of numbers."""
+        signs = Signs()
+        for found in self.each(partial(_signs, position, self.markers, self.dialect), position):
+            signs = signs.joined(found, most_words or 0)
+            if most_words is not None and not signs.are_numbers(most_words):
+                break
+        return signs
+
+    def mark(self, column: Gathered) -> str | None:
+        """Return the decimal mark of a column."""
+        if column.measured:
+            return self.dialect.decimal or "."
+        if column.values is not None or column.kind == "numbers":
+            return value_mark(column.values or (), column.kind, self.dialect)
+        marks = self.signs(column.position).marks
+        return self.dialect.decimal if self.dialect.decimal in marks or not marks else max(marks)
+
+    def _scan(self, expected: Mapping[int, Expected]) -> list[int]:
+        """Read the table, and return the columns of which only some parts are plain numbers."""
+        table, executor = self.table, current_executor()
+        if not callable(table.parts) and isinstance(table.parts[0], Loaded):
+            executor = THREADS
+        executor.require_files(table.files)
+        with progress("Reading", None if callable(table.parts) else len(table.parts)) as advance:
+            parts = (advance(1) or part for part in enumerate(table.each_part()))  # type: ignore[func-returns-value]
+            self.parts: Kept[ScannedPart] = keep(
+                partial(_scanned, expected, self.markers, self.dialect), parts, executor
+            )
+        sizes, singles = [], set[int]()
+        seen: dict[int, dict[Any, None]] = {position: {} for position in expected}
+        for rows, single, outlines in self.parts.map(_outline, _without_rows):
+            sizes.append(rows)
+            singles.update(single)
+            for position, outline in outlines.items():
+                if len(own := seen[position]) < MOST_KEYS or outline is None:
+                    own[outline] = None
+                elif outline not in own:
+                    own[outline[0], None] = None
+        self.rows, self.starts = sum(sizes), [0, *accumulate(sizes)]
+        self.origin = origin_of(table, sizes)
+        self.columns = {at: self._gathered(at, list(seen[at]), at in singles) for at in expected}
+        return [position for position, own in seen.items() if None in own and len(own) > 1]
+
+    def _gathered(self, position: int, outlines: list[Any], single: bool) -> Gathered:
+        if None in outlines:
+            return Gathered(position, measured=True, single=single)
+        kind, values = outlines[0]
+        if len(outlines) > 1 or values is None:
+            kinds = [kind for kind, values in outlines if values is None or any(values)]
+            kind, lists = shared_kind(kinds or [kind]), [values for _, values in outlines]
+            if None in lists:
+                lists = self.parts.map(_itself, lambda part: part.columns[position].values)  # type: ignore[assignment]
+            values = _united(lists, kind)
+        return Gathered(position, kind, values, single=single)
+
+    def _only_slips(self, position: int) -> bool:
+        """Say whether the parts that are not plain leave no doubt that a column holds numbers, or about their mark."""
+        signs, mark = self.signs(position, 3), self.dialect.decimal or "."
+        return signs.are_numbers(3) and signs.marks | signs.characters <= {mark}
+
+
+def _united(lists: Any, kind: Kind) -> tuple[str, ...] | None:
+    values: dict[str, None] = {}
+    in_order = True
+    for some in lists:
+        values.update(dict.fromkeys(some))
+        in_order = in_order and kind == "declared" and list(some) == sorted(some)
+        if len(values) > MOST_VALUES:
+            return None
+    # Pandas sorts the categories that it finds, so partitions that each found their own are united likewise.
+    return tuple(sorted(values) if in_order else values)
+
+
+def _itself(value: R) -> R:
+    return value
+
+
+def _with_columns(positions: Sequence[int], part: ScannedPart) -> ScannedPart:
+    return ScannedPart(part.number, part.rows, {position: part.columns[position] for position in positions}, [])
+
+
+def _without_rows(part: ScannedPart) -> tuple[int, list[int], dict[int, Any]]:
+    columns = {at: [one.kind, one.values] if isinstance(one, Distinct) else None for at, one in part.columns.items()}
+    return part.rows, part.singles, columns
+
+
+def _outline(part: tuple[int, list[int], dict[int, Any]]) -> tuple[int, list[int], dict[int, Any]]:
+    """Return for each column None if it is plain numbers, and otherwise its kind, with its values if they are few."""
+    rows, singles, columns = part
+    return (
+        rows,
+        singles,
+        {at: one and (one[0], one[1] if len(one[1]) <= MOST_KEYS else None) for at, one in columns.items()},
+    )
+
+
+def _signs(position: int, markers: Markers, dialect: Dialect, part: ScannedPart) -> Signs:
+    column = part.columns[position]
+    return Signs.of(cell_texts(column.values, dialect), markers) if isinstance(column, Distinct) else Signs()
+
+
+def _scanned(
+    expected: Mapping[int, Expected], markers: Markers, dialect: Dialect, item: tuple[int, Part]
+) -> ScannedPart:
+    source, singles = item[1].read(), []
+
+    def scan(position: int) -> Scanned:
+        column = source.column(position)
+        if isinstance(column, np.ndarray) and column.dtype == np.float32:
+            singles.append(position)
+        return _scanned_column(column, expected[position], markers, dialect)
+
+    each = parallel_map if _worth_threads(source, expected) else map
+    return ScannedPart(item[0], source.rows, dict(zip(expected, each(scan, expected), strict=True)), singles)
+
+
+def _scanned_column(column: Column, expected: Expected, markers: Markers, dialect: Dialect) -> Scanned:
+    if expected in ("numbers", "bins") and (measured := plain_numbers(column, markers, dialect)):
+        return measured
+    if found := few_values(column):
+        return found
+    if expected == "either" and (measured := plain_numbers(column, markers, dialect)):
+        samples = measured.values[:1000], measured.values
+        if any(len(np.unique(sample)) > MOST_WHOLE_CATEGORIES + 1 for sample in samples):
+            return measured
+    return all_values(column)
+
+
+def _worth_threads(source: Source, positions: Mapping[int, Expected]) -> bool:
+    """Judge by the first column. One that already holds codes is ten times quicker to take in than text."""
+    if source.rows < LONG_COLUMN or not positions:
+        return False
+    return source.rows >= 10 * LONG_COLUMN or not isinstance(source.column(next(iter(positions))), Distinct)
