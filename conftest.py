@@ -52,6 +52,8 @@ def run(capsys):
             code = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             code = stop.code
+        finally:
+            allow_uncompiled(0)  # A command raises it, for a process that would then end.
         return Outcome(code, *capsys.readouterr())
 
     return run

@@ -115,12 +115,13 @@ def test_it_compiles_with_nowhere_to_keep_the_result(installed):
 def test_models_travel_to_other_processes_after_threads_have_run(installed, method):
     (installed.home / "parallel.py").write_text(
         "import multiprocessing, sys, sepset as ss\n"
-        "def smokers(model):\n"
-        "    return (model.sample(200_000, seed=0)['smoke'] == 'yes').sum(), model.given({'xray': 'yes'})['tub']['yes']\n"
+        "def answers(model):\n"
+        "    learned = ss.learn(rows := model.sample(200_000, seed=0))\n"
+        "    return learned.given({'xray': 'yes'})['tub']['yes'], learned.predict(rows, ['lung'])['lung=yes'][0]\n"
         "if __name__ == '__main__':\n"
-        "    here = smokers(model := ss.examples.asia())\n"
+        "    here = answers(model := ss.examples.asia())\n"
         "    with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:\n"
-        "        print(pool.map_async(smokers, [model] * 2).get(120) == [here] * 2)\n"
+        "        print(pool.map_async(answers, [model] * 2).get(120) == [here] * 2)\n"
     )
     assert installed.run("python", "parallel.py", method).strip() == "True"
 

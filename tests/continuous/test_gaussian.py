@@ -60,7 +60,10 @@ def test_a_finding_must_be_a_finite_number(finding):
             enter({"Height": finding})
 
 
-def test_numbers_that_overflow_are_refused():
+@pytest.mark.parametrize("compiled", [True, False])
+def test_numbers_that_overflow_are_refused(compiled, monkeypatch):
+    if not compiled:
+        monkeypatch.setattr("sepset.runtime.kernels.Kernel.sized", lambda kernel, steps: kernel.python)
     with pytest.raises(ss.QueryError, match="too large to compute with"):
         BODY.given({"Weight": 1e200})["Sex"]
     with pytest.raises(ss.QueryError, match="too large to compute with"):

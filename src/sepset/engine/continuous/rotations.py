@@ -110,7 +110,8 @@ def _take_in(triangle: Floats, size: int, row: Floats, logs: Floats) -> tuple[fl
     for lane in range(lanes if len(row) > targets + lanes else 0):
         if abs(row[targets + lane]) > AGREEMENT * row[targets + lanes + lane]:
             logs[lane] = -np.inf
-    return shared - math.log(row[size + SCALE]), 1
+    scale = row[size + SCALE]  # It can underflow, and uncompiled the logarithm would then raise.
+    return shared - (math.log(scale) if scale != 0 else -math.inf), 1
 
 
 @subroutine(allocates=False)
