@@ -1,8 +1,8 @@
 """Scores of discrete families from their counts, compiled."""
 
 import math
+from contextlib import suppress
 from functools import cached_property
-from queue import Empty, SimpleQueue
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -30,6 +30,7 @@ ONE = cast(int, np.int64(1))  # Numba would compile a subroutine again for a lit
 CHUNK_MICROSECONDS = 1500
 MERGING_ROWS = 2**17  # With so many rows,
 MERGING_SCORES = 150  # and after so many scores for each variable, merging equal rows repays its sort.
+MOST_SPARE_ROWS = 2**17
 SMALLEST_PSEUDO_COUNT = 1e-300
 
 
@@ -57,6 +58,18 @@ class Scratch(NamedTuple):
         totals, groups = np.empty(rows + MASK_WORK), np.empty(rows + MASK_WORK, np.int64)
         table = np.empty(min(16 * rows, 2**22) + 2 * MASK_WORK)
         return cls(mask_space(data), np.empty(rows, np.int64), totals, groups, table)
+
+    @classmethod
+    def taken(cls, spare: list["Scratch"], data: Columns) -> "Scratch":
+        """Return room from `spare` if the last there fits, and otherwise fresh room."""
+        with suppress(IndexError):
+            if (len((last := spare.pop()).cell_of), last.masks.shape[-1]) == (len(data.weights), len(data.live)):
+                return last
+        return cls.of(data)
+
+
+# Kept between calls: dask's workers give freed memory back at once, and fresh pages would double a search's time.
+_spare: list[Scratch] = []
 
 
 def rounding(cases: float) -> float:
@@ -92,17 +105,13 @@ class DiscreteScorer(Scorer):
         self._scored += count + int(asked)
         if len(data.live) and rows >= MERGING_ROWS and self._scored > MERGING_SCORES * self.size:
             data = self._merged
-        spare = SimpleQueue[Scratch]()
+        spare = _spare if rows <= MOST_SPARE_ROWS else []
 
         def run(span: tuple[int, int]) -> None:
-            try:
-                scratch = spare.get_nowait()
-            except Empty:
-                scratch = Scratch.of(data)
-            part = slice(*span)
+            scratch, part = Scratch.taken(spare, data), slice(*span)
             some = families.part(part)
             compute(data, scratch, self.formula, terms, *some, wanted[part], margin, own[part], toggled[part])
-            spare.put(scratch)
+            spare.append(scratch)
 
         step = int(CHUNK_MICROSECONDS * count / (self.cost * (count + asked) + 1)) + 1
         if step >= count:
