@@ -50,14 +50,14 @@ def density_card(title: Sequence[str], remark: str, posterior: Any, colour: str)
     edges = np.linspace(*posterior.interval(0.998), BINS + 1)
     shares = np.diff(posterior.cdf(edges[1:]), prepend=0)
     cells = [
-        f'<TD VALIGN="BOTTOM">{_fixed(_block(BIN_WIDTH, height, colour), BIN_WIDTH, height)}</TD>'
+        f"<TD>{table([_block(BIN_WIDTH, DENSITY_HEIGHT + 1 - height, 'none'), _block(BIN_WIDTH, height, colour)])}</TD>"
         for height in np.maximum(1, np.round(DENSITY_HEIGHT * shares / shares.max())).astype(int).tolist()
     ]
     digits = min(15, max(4, 2 + math.ceil(math.log10(abs(posterior.mean) or posterior.sd) - math.log10(posterior.sd))))
     mean, low, high = (_figure(value, digits) for value in (posterior.mean, *posterior.interval()))
     lines = [f"mean {mean}, sd {_figure(posterior.sd, 3)}", f"95%: {low} to {high}"]
     rows = [
-        _across(_fixed("".join(cells), BINS * BIN_WIDTH, DENSITY_HEIGHT)),
+        _across(_fixed("".join(cells), BINS * BIN_WIDTH, DENSITY_HEIGHT + 1)),
         *(_across(written([line], 10)) for line in lines),
     ]
     return _card(title, remark, colour, rows, BINS * BIN_WIDTH)

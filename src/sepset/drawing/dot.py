@@ -91,6 +91,10 @@ class Dot:
             return None
         sizes = np.array([node.label.size for node in nodes]).reshape(-1, 2)
         plan = layered_plan(sizes, self._arcs, self._edges, self._direction)
+        if any("label" in link.look for link in self._links):  # Graphviz loses such labels when it packs parts.
+            if plan.settings.pop("packmode", None):
+                return None
+            plan.settings.pop("pack", None)
         return plan if plan.work <= MOST_WORK else None
 
     @cached_property

@@ -14,12 +14,13 @@ from sepset.drawing.sketch import Sketch
 from sepset.drawing.slices import dynamic_sketch, mark_unrolled
 from sepset.drawing.structures import parts_of, structure_sketch
 from sepset.drawing.trees import tree_sketch
-from sepset.errors import QueryError, a_kind, wrong_kind
+from sepset.errors import QueryError, TooLargeError, a_kind, wrong_kind
 from sepset.model.case import Case
 from sepset.model.reports import PlanReport
 from sepset.runtime.files import FilePath
 from sepset.runtime.options import one_of, positive_number, unknown_option, whole_number
 
+MOST_MARKED = 3_000
 WAY_OUT = "Name the variables to draw."
 
 
@@ -81,7 +82,11 @@ def draw(thing: Any, path: FilePath | None = None, **options: Unpack[DrawOptions
         kind_of(path)
     direction = one_of("direction", options.get("direction", "down"), DIRECTIONS)
     sketch = _sketch(thing, {name: value for name, value in options.items() if value is not None})
-    check_size(len(sketch.nodes), len(sketch.links))
+    check_size(len(sketch.nodes), len(sketch.links), WAY_OUT)
+    if (marked := sum("label" in link.look for link in sketch.links)) > MOST_MARKED:
+        raise TooLargeError(
+            f"A picture holds figures or signs on up to {MOST_MARKED:,} links, not {marked:,}. {WAY_OUT}"
+        )
     picture = Picture(sketch, direction)
     if path is None:
         return picture
@@ -93,7 +98,9 @@ def _sketch(thing: Any, options: dict[str, Any]) -> Sketch:
     names, is_dynamic = bool(options.get("names")), hasattr(thing, "template")
     if isinstance(thing, PlanReport):
         _refuse(options, "a junction tree", "variables", "around", "do", "compare", "confidence", "threshold", "steps")
-        return tree_sketch(thing)
+        sketch = tree_sketch(thing)
+        check_size(len(sketch.nodes), len(sketch.links), "Plan for fewer variables, or with more findings.")
+        return sketch
     if isinstance(thing, Mapping) or hasattr(type(thing), "arc_probabilities"):
         if isinstance(thing, Mapping) and not all(isinstance(arc, tuple) for arc in thing):
             raise wrong_kind("draw", "a model, a case or a graph", thing)
@@ -148,6 +155,8 @@ def _chosen(outline: Outline, options: dict[str, Any]) -> Outline:
         wanted = options["variables"]
         wanted = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
         outline = outline.part(wanted, whole_number("around", options.get("around", 0)))
+        if not outline.nodes:
+            raise QueryError("`variables` must name at least one variable. Leave it out to draw them all.")
     elif "around" in options:
         raise QueryError("`around` counts links from some variables. Name them too.")
     if not options.get("saved", True):
