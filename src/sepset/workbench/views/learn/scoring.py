@@ -6,9 +6,12 @@ from typing import Any, Literal
 import polars as pl
 
 from sepset import read_table, write_table
+from sepset.data.matching import match_headers
+from sepset.data.source import Source
 from sepset.model.base import Model
 from sepset.runtime.notices import holding_notices
 from sepset.workbench.views.kept_tables import KeptTable
+from sepset.workbench.views.learn.settings import only
 
 PREVIEW_ROWS = 10
 PREVIEW_COLUMNS = 24
@@ -26,7 +29,7 @@ def write_scores(
     source = table.open()
     answers = model.predict(source, targets, likeliest=True, impossible="null", unknown=unknown, missing=missing)
     with holding_notices():  # Predicting has given them.
-        own = read_table(source, model=model, missing=missing)
+        own = _own_columns(source, model, missing)
     headers: dict[str, str] = {}
     for name in [*targets, *answers.columns[: -len(targets)]]:
         header = f"{name} (predicted)" if name in targets else name
@@ -42,3 +45,13 @@ def write_scores(
         "headers": shown.columns,
         "preview": shown.rows(),
     }
+
+
+def _own_columns(source: Source, model: Model, missing: list[str] | None) -> pl.DataFrame:
+    """Return the variables' cells as the model took them. In other columns, text such as NA stays as it is."""
+    places = set(match_headers(source, model.variables).values())
+    used = [name for place, name in enumerate(source.names) if place in places]
+    columns = dict(zip(used, read_table(only(source, used), model=model, missing=missing), strict=True))
+    if spare := [name for name in source.names if name not in columns]:
+        columns |= zip(spare, read_table(only(source, spare), missing=[]), strict=True)
+    return pl.DataFrame([columns[name].alias(name) for name in source.names])

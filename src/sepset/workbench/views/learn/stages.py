@@ -55,6 +55,11 @@ class _Study:
             return self._settings.coded_for(self._given, self._source)
 
     @property
+    def _target(self) -> str | None:
+        """The variable to predict, unless it has been left out since it was chosen."""
+        return target if (target := self._settings.target) in self._coded.names + self._coded.numeric else None
+
+    @property
     def _search(self) -> dict[str, Any]:
         knowledge = self._settings.knowledge(self._coded.names + self._coded.numeric)
         return {"score": self._settings.score, "knowledge": knowledge}
@@ -69,7 +74,8 @@ class _Study:
         settings = self._settings
         if self._given is None:
             learned = self._learner(self._coded)
-            self.model = learned.annotated(replace(learned.annotations, name=self._table.stem))
+            notes = {self._target: ss.Note(role="target")} if self._target else {}  # Diagnose then starts from it.
+            self.model = learned.annotated(replace(learned.annotations, name=self._table.stem, notes=notes))
         elif isinstance(self._given, ss.DynamicNetwork):
             keys = {"sequence": settings.sequence, "time": settings.time}
             keys = {role: name for role, name in keys.items() if name in self._source.names}
@@ -83,9 +89,7 @@ class _Study:
         return {"report": lines, "eitherWay": list(either_way)}
 
     def quality(self) -> dict[str, Any]:
-        target = self._settings.target
-        known = target in self._coded.names + self._coded.numeric  # It may have been left out since it was chosen.
-        return checks.quality(self._learner, self._coded, target if known else None, self._settings.folds)
+        return checks.quality(self._learner, self._coded, self._target, self._settings.folds)
 
     def confidence(self) -> dict[str, Any]:
         settings, search = self._settings, self._search

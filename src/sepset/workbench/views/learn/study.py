@@ -10,6 +10,7 @@ from sepset.data.bins import bin_rules
 from sepset.data.matching import match_headers
 from sepset.data.source import Source
 from sepset.data.spelling import USUAL_MARKERS
+from sepset.runtime.notices import holding_notices
 from sepset.workbench.calls import Call, RequestError, action
 from sepset.workbench.views.kept_tables import KeptTable, Slot
 from sepset.workbench.views.learn.columns import describe
@@ -34,6 +35,12 @@ def described(table: KeptTable, settings: Settings) -> dict[str, Any]:
 @lru_cache(maxsize=4)
 def _described(table: KeptTable, reading: str) -> dict[str, Any]:
     return describe(table, Settings.of(json.loads(reading)))
+
+
+@lru_cache(maxsize=4)
+def _headers(table: KeptTable) -> tuple[str, ...]:
+    with holding_notices():
+        return tuple(table.open().names)
 
 
 @action
@@ -86,9 +93,10 @@ def configure(call: Call, changes: dict[str, Any]) -> dict[str, Any]:
             bin_rules(None if way == "numbers" else bin_rule(way, numbers))
         except SepsetError as error:
             raise RequestError(str(error), name, field="treatments") from None
-    settings.knowledge(column["name"] for column in described(table, settings)["columns"])
+    settings.knowledge(_headers(table))
     remember(call.folder / SETTINGS, **changes)
-    return study(call) if READING.intersection(changes) else {"settings": settings}
+    # Describing a wide table takes a moment, so the page asks for that once, after a run of changes.
+    return {"settings": settings, "readsOtherwise": not READING.isdisjoint(changes)}
 
 
 @action

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sepset import DynamicDecisionNetwork, DynamicNetwork
+from sepset import Decision, DynamicDecisionNetwork, DynamicNetwork
 from sepset.errors import wrong_kind
 from sepset.temporal.template import at_step
 from sepset.workbench.calls import Call, action
@@ -23,9 +23,10 @@ def dynamic_model(call: Call) -> Dynamic:
 
 @action
 def layout(call: Call) -> dict[str, Any]:
-    """Return the variables that repeat, those that hold throughout, and the one most worth following."""
+    """Return the variables that repeat, those that hold throughout, and those whose state is carried on."""
     template = dynamic_model(call).template
-    carried = (template.source(parent) for _, node in template.nodes() for parent in node.parents)
+    chances = (node for _, node in template.nodes() if not isinstance(node, Decision))
+    carried = (template.source(parent) for node in chances for parent in node.parents)
     return {
         "repeating": list(template.versions),
         "static": list(template.static),

@@ -19,6 +19,7 @@ from sepset.workbench.views.remembered import recalled, remember
 from sepset.workbench.views.time.entered import Mode, dynamic_model
 
 SLOT, KEYS = "sequences", "time.json"
+FORECAST = "forecast"
 WINDOW = 400
 MAX_AHEAD = 1000
 MAX_SEQUENCES_LISTED = 1000
@@ -118,7 +119,12 @@ def _tracked(
     forecast: pl.DataFrame = model.forecast(source, [variable], ahead, **options)
     if "step" in forecast.columns and "step" not in frame.columns:
         frame = frame.with_row_index("step")
-    return pl.concat([frame, forecast], how="diagonal_relaxed"), None
+    whole = pl.concat([frame, forecast], how="diagonal_relaxed")
+    flags = pl.Series(FORECAST + "_" * (FORECAST in whole.columns), np.arange(whole.height) >= frame.height)
+    whole = whole.with_columns(flags)
+    if options["sequence"] is not None:  # Each forecast goes after its own sequence.
+        whole = pl.concat(whole.partition_by(options["sequence"], maintain_order=True))
+    return whole, None
 
 
 def _replayed(

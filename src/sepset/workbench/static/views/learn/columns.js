@@ -48,7 +48,7 @@ export function Columns({ study }) {
       <th scope="row" title=${name}>${name}</th>
       <td><${Contents} column=${column} /><${Problem} error=${error} /></td>
       <td>${(column.numeric || column.use === "faulty") && html`<${Button} small aria-label=${`Bins of ${name}`} onClick=${() => setBinned(column)}>Bins…<//>`}</td>
-      <td class="number" title=${column.holes ? counted(column.holes, "hole") : undefined}>${column.holes ? percent(column.holes / table.rows) : "–"}</td>
+      <td class="number" title=${column.holes ? counted(column.holes, "hole") : undefined}>${column.holes ? percent(column.holes / table.rows) : column.holes === 0 && "–"}</td>
       <td><${Choice} aria-label=${`Tier of ${name}`} options=${tierOptions} value=${tiers.get(name) ?? null} onChange=${(tier) => rank([name], tier, `tier ${name}`)} /></td>
     </tr>`;
   };
@@ -66,7 +66,7 @@ export function Columns({ study }) {
         <${Button} small disabled=${page === pages - 1} onClick=${() => setPage(page + 1)}>Next<//>`}
     </div>
     <${Problem} error=${study.errorAt("columns")} />
-    <table class="data learn-columns" aria-busy=${study.busy}>
+    <table class="data learn-columns analysis-answer" aria-busy=${study.outdated}>
       <thead><tr><th>Use</th><th>Column</th><th>States</th><th><span class="unseen">Bins</span></th><th class="number">Holes</th><th>Tier</th></tr></thead>
       <tbody>${found.slice(page * PAGE, (page + 1) * PAGE).map(row)}</tbody>
     </table>

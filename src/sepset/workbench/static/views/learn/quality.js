@@ -35,18 +35,18 @@ export function Quality({ quality }) {
       The rows were dealt into ${folds} parts, and each was predicted by a model made afresh from the others.
       ${target === null && " Name a variable to predict to see accuracy and calibration too."}
     <//>
-    ${quality.calibration && html`<${Calibration} curves=${quality.calibration} />`}
+    ${quality.calibration && html`<${Calibration} target=${target} curves=${quality.calibration} />`}
     ${quality.states?.length > 0 && html`<${Confusion} states=${quality.states} counts=${quality.confusion} />`}`;
 }
 
-function Calibration({ curves }) {
+function Calibration({ target, curves }) {
   const [state, setState] = useState(curves.length === 3 ? curves[2].state : null);
   const { bands, error, state: shown } = curves.find((curve) => curve.state === state) ?? curves[0];
   const points = bands.map(({ forecast, observed, cases }) =>
     [forecast, observed, `${counted(cases, "case")} given about ${percent(forecast)}: true in ${percent(observed)}`]);
   return html`<div class="row">
       <h3 class="grow">Calibration</h3>
-      <${Choice} aria-label="Calibration of" options=${curves.map((curve) => [curve.state, curve.state ?? "The likeliest state"])} value=${shown} onChange=${setState} />
+      <${Choice} aria-label="Calibration of" options=${curves.map((curve) => [curve.state, curve.state === null ? "The likeliest state" : `${target}: ${curve.state}`])} value=${shown} onChange=${setState} />
     </div>
     <${Chart} label=${`Calibration. ${points.map(([, , tip]) => tip).join(". ")}`} height=${250}
       x=${{ ...PERCENT_AXIS, title: "Probability that the model gave" }} y=${PERCENT_AXIS}

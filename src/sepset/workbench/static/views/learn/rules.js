@@ -30,7 +30,7 @@ export function Rules({ study, variables }) {
       <${Choice} aria-label="Arc to" options=${asOptions(variables.filter((name) => name !== from), "To…")} value=${to} onChange=${(name) => setArc([from, name])} />
     </div>
     <div class="row">
-      ${RULES.map(([rule, verb]) => html`<${Button} class="grow" small disabled=${!used.has(from) || !used.has(to)} onClick=${() => add(rule)}>${verb} this arc<//>`)}
+      ${RULES.map(([rule, verb]) => html`<${Button} small disabled=${!used.has(from) || !used.has(to)} onClick=${() => add(rule)}>${verb} this arc<//>`)}
     </div>
     <${Problem} error=${study.errorAt("rules")} />
     ${chips.length > 0 && html`<ul class="analysis-chips" aria-label="Rules about arcs">${chips}</ul>`}
@@ -43,6 +43,6 @@ function Tiers({ tiers }) {
     const names = tiers.filter(([, tier]) => tier === level).map(([name]) => name);
     return html`<dt>Tier ${level}</dt><dd>${names.slice(0, NAMED).join(", ")}${names.length > NAMED && ` and ${names.length - NAMED} more`}</dd>`;
   };
-  return html`<${Note}>Put what comes first, such as age, in tier 1, and its effects in later tiers. No arc will run back to an earlier tier.<//>
+  return html`<${Note}>Put what comes first, such as age, in tier 1, and its effects in later tiers. No arc will run back to an earlier tier. Columns in no tier are free.<//>
     ${levels.length > 0 && html`<dl class="learn-facts" aria-label="Tiers">${levels.map(line)}</dl>`}`;
 }

@@ -15,6 +15,7 @@ import { uploadTo } from "./start.js";
 import { variablesOf } from "./study.js";
 
 const FEW_NAMES = 5;
+const NAMES_AN_OPTION = /`\w+`|\b(decimal|continuous|encoding|sheet|header_line)=|markers of missing/;
 
 export function Setup({ study, job, onStart }) {
   const { table, settings } = study;
@@ -35,9 +36,11 @@ export function Setup({ study, job, onStart }) {
           <${Button} icon="upload" onClick=${() => setReplacing(true)}>Another table…<//>
           <${Button} kind="quiet" icon="trash" label="Remove the table" onClick=${() => study.attempt("table", "learn.remove")} />
         </header>
-        <${Problem} error=${study.errorAt("table") ?? table.problem} />
+        <${Problem} error=${study.errorAt("table") ?? study.errorAt("study") ?? table.problem} />
         <${Problem} error=${faulty.length > 0 && `Correct or leave out ${some(faulty.map((column) => column.name))}. The reason is shown below.`} />
         <${Notices} notices=${table.notices} />
+        ${[...table.notices, ...faulty.map((column) => column.error)].some((text) => NAMES_AN_OPTION.test(text)) &&
+        html`<${Note}>The options that are named here are under “Reading the table”, and under “Bins…” beside a column.<//>`}
         <${Columns} study=${study} />
       </div>
     </div>

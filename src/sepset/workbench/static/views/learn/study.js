@@ -1,21 +1,26 @@
 // The document's table and settings. A change shows at once, and is taken back if the server refuses it.
 import { useEffect, useRef, useState } from "../../core/preact.js";
+import { store } from "../../core/store.js";
 import { ask } from "../../core/api.js";
 
-export function useStudy() {
+export function useStudy(id) {
   const [, redraw] = useState(0);
-  const own = useRef({ kept: null, waiting: [], refusal: null, queue: Promise.resolve() }).current;
+  const own = useRef({ kept: null, waiting: [], refusal: null, outdated: false, queue: Promise.resolve() }).current;
   const changed = () => redraw((count) => count + 1);
 
   /** Ask after all earlier requests, so that answers are taken in order. Throws if refused. */
   function request(action, args = () => ({}), options = {}) {
     const turn = own.queue.then(async () => {
-      const answer = await ask(action, args(), options);
+      if (store.get().doc?.id !== id) return; // A change must never land in a document that was opened since.
+      const { readsOtherwise, ...answer } = await ask(action, args(), options);
       own.kept = { ...own.kept, ...answer };
+      own.outdated = "table" in answer ? false : own.outdated || readsOtherwise;
     });
     own.queue = turn.catch(() => {});
     return turn.finally(changed);
   }
+
+  const load = () => request("learn.study").catch((error) => ((own.refusal = { place: "study", error }), changed()));
 
   /** Make a request whose refusal is to show at `place`. Says whether it went through. */
   async function attempt(place, action, args) {
@@ -30,13 +35,13 @@ export function useStudy() {
     own.waiting.push(edit);
     changed();
     const done = await attempt(place, "learn.configure", () => ({ changes: edit(own.kept.settings) }));
-    own.waiting = own.waiting.filter((other) => other !== edit);
+    own.waiting.shift();
+    if (own.outdated && !own.waiting.length) load();
     changed();
     return done;
   }
 
   useEffect(() => {
-    const load = () => request("learn.study").catch((error) => ((own.refusal = { place: "study", error }), changed()));
     load();
     addEventListener("focus", load); // Another tab may have changed it.
     return () => removeEventListener("focus", load);
@@ -44,7 +49,7 @@ export function useStudy() {
 
   return {
     loaded: own.kept !== null,
-    busy: own.waiting.length > 0,
+    outdated: own.outdated,
     table: own.kept?.table,
     usualMissing: own.kept?.usualMissing,
     settings: own.waiting.reduce((settings, edit) => ({ ...settings, ...edit(settings) }), own.kept?.settings),

@@ -19,7 +19,7 @@ export default function View() {
 }
 
 function Learning({ id }) {
-  const study = useStudy();
+  const study = useStudy(id);
   const job = useJob("learn.progress");
   const learned = useAnswer("learn.result", job.status && { version: job.status.version });
   const [step, setStep] = useState(lastStep.get(id));
