@@ -46,6 +46,7 @@ class Peer(NamedTuple):
     name: str
     work: Callable[..., Any]
     answer: Callable[..., Any] | None = _itself
+    small_only: bool = False  # Its time explodes, in compiled code that cannot be interrupted.
 
 
 class Entry:

@@ -113,7 +113,7 @@ def measure(entry: Entry) -> Measured:
                 theirs.append(fastest and (fastest.name, times[fastest]))
             else:
                 theirs.append(_baseline(size, entry.scale.sizes[1].rows != entry.scale.sizes[2].rows))
-            peers = [peer for peer in peers if times[peer] < max(SLOW_PEER, 2 * timing.seconds)]
+            peers = [peer for peer in peers if not peer.small_only and times[peer] < max(SLOW_PEER, 2 * timing.seconds)]
     except (Exception, TooLong) as problem:
         return Measured(ours, theirs, not entry.peers, described(problem))
     return Measured(ours, theirs, not entry.peers, "")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.connection import Connection
 from typing import Any
 
-PATIENCE = 240.0  # Seconds by the clock, which allow for compiling on a busy machine.
+PATIENCE = 120.0  # Seconds by the clock, which allow for compiling on a busy machine.
 
 
 def _serve(job: Callable[[Any], Any], connection: Connection) -> None:

@@ -51,6 +51,11 @@ def intervention(net, middle):
     return causal.do(net, {middle: "s0"})
 
 
+def _gum_arms(gum, gum_net, middle, last):
+    cut = (gum.mutilateBN(gum_net, {middle: [arm]})[0] for arm in ("s0", "s1"))
+    return np.array([gum.getPosterior(network, target=last)[0] for network in cut])
+
+
 ENTRIES = [
     Entry(
         "causal.do", VARIABLES, lambda net, middle, findings, last: causal.do(net, {middle: "s0"}, after=findings)[last]
@@ -78,7 +83,9 @@ ENTRIES = [
             "pyAgrum",
             lambda gum, gum_causal, middle, last: gum.causalImpact(gum_causal, on=last, doing=middle)[1],
             lambda found, middle, last: axes(found, middle, last)[:2, 0],
+            small_only=True,
         ),
+        Peer("pyAgrum", _gum_arms),
         answer=lambda found: np.array([found.treated, found.control]),
     ),
     Entry(
@@ -96,6 +103,7 @@ ENTRIES = [
             "pyAgrum",
             lambda gum_causal, middle, last: gum_causal.backDoor(middle, last),
             lambda found, dag, middle, last: causal.is_backdoor_set(dag, middle, last, dag.named(found)),
+            small_only=True,
         ),
         answer=bool,
     ),
@@ -131,6 +139,7 @@ ENTRIES = [
             "pyAgrum",
             lambda gum, gum_causal, middle, last: gum.causalImpact(gum_causal, on=last, doing=middle)[1],
             lambda found, middle, last: axes(found, middle, last)[0],
+            small_only=True,
         ),
         answer=np.asarray,
     ),

@@ -53,15 +53,24 @@ def minimal_frontdoor_ids(question: Question) -> Iterator[set[int]]:
             continue
         chosen = next((earlier for earlier in found if earlier <= allowed), None)
         if chosen is None:
-            chosen = allowed
-            for node in sorted(allowed):
-                if node in chosen and (fewer := _largest(question, chosen - {node})) is not None:
-                    chosen = fewer
-            found.append(chosen)
+            found.append(chosen := _minimal(question, allowed))
             yield chosen
         free = sorted(chosen - kept)
         waiting += [(allowed - {node}, kept.union(free[:place])) for place, node in enumerate(free)]
     raise TooLargeError(f"The search for front-door sets passed {amount(MOST_TRIALS)} trials. Set k={len(found)}.")
+
+
+def _minimal(question: Question, chosen: set[int]) -> set[int]:
+    """Drop from a front-door set each member that can go. Most can, so whole runs are tried, and halved if need be."""
+    runs = [sorted(chosen)]
+    while runs:
+        if not (run := [node for node in runs.pop() if node in chosen]):
+            continue
+        if (fewer := _largest(question, chosen.difference(run))) is not None:
+            chosen = fewer
+        elif half := len(run) // 2:
+            runs += [run[half:], run[:half]]
+    return chosen
 
 
 def _unconfounded(question: Question) -> set[int]:

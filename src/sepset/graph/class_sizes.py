@@ -24,7 +24,7 @@ def count_member_ids(pattern: Pattern) -> int:
     apply_meek_rules(pattern)
     # What the rules leave undirected falls into parts that are oriented independently.
     counts: Counter[int] = Counter()
-    for part in components(pattern.neighbours):
+    for part in map(set, components(pattern.neighbours)):
         if all(pattern.parents[node].isdisjoint(part) for node in part):
             counts[_count_chordal(pattern.neighbours, frozenset(part))] += 1
         else:

@@ -1,6 +1,6 @@
 """The directed acyclic graph: names outside, integers inside."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any
 from sepset.errors import MOST_LISTED, ModelError, QueryError, a_kind, listing
 from sepset.graph.cutsets import is_loop_cutset_ids, loop_cutset_ids
 from sepset.graph.independences import Independence, OpenPath
-from sepset.graph.named import Arc, IdLists, NamedGraph, Names, check_name, checked_pairs, counted
+from sepset.graph.named import Arc, IdLists, NamedGraph, Names, Pair, check_name, counted
 from sepset.graph.orders import all_orders, children_of, cycle_beyond, first_order
 from sepset.graph.patterns import split_arcs
 from sepset.graph.separation import connected_ids, open_path_ids
 from sepset.graph.undirected import UndirectedGraph
-from sepset.graph.walks import reached
+from sepset.graph.walks import reached, reached_in_order
 
 if TYPE_CHECKING:
     from sepset.graph.pdag import PDAG
 
 __all__ = ["DAG", "Arc", "check_name"]
 
+_MOST_LISTED_MARKS = 1000
 _NONE = ()  # Recognised by identity: on a small graph, converting no names is a noticeable cost.
 
 
@@ -48,25 +49,31 @@ class DAG(NamedGraph):
     """How a learned graph was made; None for any other."""
 
     def __init__(self, arcs: Iterable[Arc] = (), nodes: Names = (), *, report: Any = None) -> None:
-        pairs = checked_pairs(arcs)
-        super().__init__(nodes, pairs)
-        ids = self._ids
-        parents: list[list[int]] = [[] for _ in ids]
-        children: list[list[int]] = [[] for _ in ids]
-        for parent, child in pairs:
-            tail, head = ids[parent], ids[child]
-            parents[head].append(tail)
-            children[tail].append(head)
+        super().__init__(nodes)
+        pairs = self._number(arcs)
+        parents: list[list[int]] = [[] for _ in self.nodes]
+        children: list[list[int]] = [[] for _ in self.nodes]
+        for parent, child in dict.fromkeys(pairs):
+            parents[child].append(parent)
+            children[parent].append(child)
         self._link(parents, children, report)
 
     @classmethod
     def from_parent_ids(cls, nodes: Iterable[str], parent_ids: IdLists, *, report: Any = None) -> "DAG":
         """Return the graph in which each of `nodes` has the parents at these distinct positions."""
+        named = NamedGraph(nodes)
+        if len(named.nodes) != len(parent_ids):
+            raise ModelError(f"{len(parent_ids):,} lists of parents need as many names, not {len(named.nodes):,}.")
+        return cls.from_ids(named, parent_ids, report=report)
+
+    @classmethod
+    def from_ids(
+        cls, graph: NamedGraph, parent_ids: IdLists, child_ids: IdLists | None = None, *, report: Any = None
+    ) -> "DAG":
+        """Return the graph with the nodes of `graph` and these parents for each. Only cycles are checked for."""
         made = object.__new__(cls)
-        NamedGraph.__init__(made, nodes, ())
-        if len(made.nodes) != len(parent_ids):
-            raise ModelError(f"{len(parent_ids):,} lists of parents need as many names, not {len(made.nodes):,}.")
-        made._link(parent_ids, children_of(parent_ids), report)
+        made.__dict__.update(nodes=graph.nodes, _ids=graph._ids)
+        made._link(parent_ids, child_ids or children_of(parent_ids), report)
         return made
 
     def _link(self, parents: IdLists, children: IdLists, report: Any) -> None:
@@ -108,11 +115,15 @@ class DAG(NamedGraph):
         return self._beyond(self.child_ids, nodes)
 
     def _beyond(self, links: IdLists, nodes: Names) -> tuple[str, ...]:
-        if isinstance(nodes, str):
-            nearest = links[self.index(nodes)]
+        if isinstance(nodes, str) and nodes in self._ids:
+            nearest: Collection[int] = links[self._ids[nodes]]
         else:
-            nearest = [other for node in self.id_set(nodes) for other in links[node]]
-        return self.named(sorted(reached(links, nearest))) if nearest else ()
+            nearest = {other for node in self.id_set(nodes) for other in links[node]}
+        if not nearest:
+            return ()
+        # A list is quicker to use, and bytes are quicker to make.
+        seen = [0] * len(links) if len(links) < _MOST_LISTED_MARKS else bytearray(len(links))
+        return self.named(reached_in_order(links, nearest, seen))
 
     def markov_blanket(self, node: str) -> tuple[str, ...]:
         """Return the parents, children and co-parents of `node`: once they are known, no other node matters."""
@@ -219,34 +230,55 @@ class DAG(NamedGraph):
 
     def with_arc(self, parent: str, child: str) -> "DAG":
         """Return the graph with this arc, between nodes that it has."""
-        self.index(parent)
-        self.index(child)
-        return DAG([*self.arcs, (parent, child)], self.nodes)
+        return self._rewired(added=(self.index(parent), self.index(child)))
 
     def without_arc(self, parent: str, child: str) -> "DAG":
         """Return the graph without this arc."""
-        if self.index(parent) not in self.parent_ids[self.index(child)]:
-            hint = f" There is {child!r} -> {parent!r}." if child in self.parents(parent) else ""
-            raise ModelError(f"There is no arc {parent!r} -> {child!r}.{hint}", child)
-        return DAG([arc for arc in self.arcs if arc != (parent, child)], self.nodes)
+        return self._rewired(removed=self._arc(parent, child))
 
     def with_arc_reversed(self, parent: str, child: str) -> "DAG":
         """Return the graph with this arc turned round."""
-        return self.without_arc(parent, child).with_arc(child, parent)
+        arc = self._arc(parent, child)
+        return self._rewired(removed=arc, added=arc[::-1])
+
+    def _arc(self, parent: str, child: str) -> Pair:
+        tail, head = self.index(parent), self.index(child)
+        if tail not in self.parent_ids[head]:
+            hint = f" There is {child!r} -> {parent!r}." if head in self.parent_ids[tail] else ""
+            raise ModelError(f"There is no arc {parent!r} -> {child!r}.{hint}", child)
+        return tail, head
+
+    def _rewired(self, removed: Pair | None = None, added: Pair | None = None) -> "DAG":
+        parents, children = list(self.parent_ids), list(self.child_ids)
+        if removed:
+            tail, head = removed
+            parents[head] = tuple([node for node in parents[head] if node != tail])
+            children[tail] = tuple([node for node in children[tail] if node != head])
+        if added and added[0] not in parents[added[1]]:
+            tail, head = added
+            parents[head] += (tail,)
+            children[tail] += (head,)
+        return DAG.from_ids(self, parents, children)
 
     def with_nodes(self, nodes: Names) -> "DAG":
         """Return the graph with these nodes too."""
-        return DAG(self.arcs, self.nodes + DAG(nodes=nodes).nodes)
+        named = NamedGraph(self.nodes + NamedGraph(nodes).nodes)
+        alone = ((),) * (len(named.nodes) - len(self.nodes))
+        return DAG.from_ids(named, self.parent_ids + alone, self.child_ids + alone)
 
     def without_nodes(self, nodes: Names) -> "DAG":
         """Return the graph without these nodes and their arcs."""
         gone = self.id_set(nodes)
-        return self.subgraph(name for node, name in enumerate(self.nodes) if node not in gone)
+        return self._among([node for node in range(len(self.nodes)) if node not in gone])
 
     def subgraph(self, nodes: Names) -> "DAG":
         """Return the graph of these nodes and the arcs among them."""
-        kept = dict.fromkeys(self.named(sorted(self.id_set(nodes))))
-        return DAG([(parent, child) for parent, child in self.arcs if parent in kept and child in kept], kept)
+        return self._among(sorted(self.id_set(nodes)))
+
+    def _among(self, kept: list[int]) -> "DAG":
+        places = {node: place for place, node in enumerate(kept)}
+        parents = [[places[parent] for parent in self.parent_ids[node] if parent in places] for node in kept]
+        return DAG.from_parent_ids(self.named(kept), parents)
 
     def _links(self) -> object:
         return frozenset(self.arcs)

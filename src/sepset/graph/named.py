@@ -1,17 +1,18 @@
 """What every kind of graph shares: nodes with names outside and positions inside."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import Any
 
 from sepset.errors import ModelError, QueryError, UnknownVariableError
 from sepset.runtime.display import Shown
 
 Arc = tuple[str, str]
+Pair = tuple[int, int]
 Names = str | Iterable[str]
 """One name, or any number of them."""
 IdLists = Sequence[Sequence[int]]
 """For each node, the positions of some others: its parents, say."""
+ARC_RULE = "An arc must be a (parent, child) pair"
 
 
 class NamedGraph(Shown):
@@ -20,12 +21,39 @@ class NamedGraph(Shown):
     nodes: tuple[str, ...]
     _ids: dict[str, int]
 
-    def __init__(self, nodes: Names, links: Iterable[Arc]) -> None:
-        names = [nodes] if isinstance(nodes, str) else list(nodes)
-        for name in names:
-            check_name(name)
-        unique = tuple(dict.fromkeys(chain(names, chain.from_iterable(links))))
-        self.__dict__.update(nodes=unique, _ids={name: node for node, name in enumerate(unique)})
+    def __init__(self, nodes: Names) -> None:
+        ids: dict[str, int] = {}
+        for name in [nodes] if isinstance(nodes, str) else nodes:
+            if not isinstance(name, str):
+                check_name(name)
+            if name not in ids:
+                ids[name] = len(ids)
+        self.__dict__.update(nodes=tuple(ids), _ids=ids)
+
+    def _number(self, links: Iterable[Any], rule: str = ARC_RULE) -> list[Pair]:
+        """While the graph is being made: return `links` as positions, repeats included, and take in new names."""
+        ids, pairs = self._ids, []
+        for link in links:
+            if type(link) is not tuple or len(link) != 2:
+                (link,) = checked_pairs([link], rule)
+            first, second = link
+            if type(first) is not str or type(second) is not str:
+                checked_pairs([link], rule)
+            if first not in ids:
+                ids[first] = len(ids)
+            if second not in ids:
+                ids[second] = len(ids)
+            pairs.append((ids[first], ids[second]))
+        self.__dict__["nodes"] = tuple(ids)
+        return pairs
+
+    def _number_edges(self, edges: Iterable[Any]) -> list[Pair]:
+        pairs = self._number(edges, "An edge must be a pair of names")
+        for first, second in pairs:
+            if first == second:
+                name = self.nodes[first]
+                raise ModelError(f"An edge joins two nodes, and cannot join {name!r} to itself.", name)
+        return pairs
 
     def index(self, node: str) -> int:
         """Return the position of `node` in `nodes`."""
@@ -89,7 +117,7 @@ def check_name(name: object) -> None:
         raise ModelError(f"A variable's name must be text, not {name!r}. Try {str(name)!r}.")
 
 
-def checked_pairs(links: Iterable[Any], rule: str = "An arc must be a (parent, child) pair") -> list[Arc]:
+def checked_pairs(links: Iterable[Any], rule: str = ARC_RULE) -> list[Arc]:
     """Return the distinct pairs of names in `links`, in order. `rule` starts the message about anything else."""
     pairs: dict[Arc, None] = {}
     for link in links:
@@ -101,15 +129,6 @@ def checked_pairs(links: Iterable[Any], rule: str = "An arc must be a (parent, c
             check_name(second)
         pairs[first, second] = None
     return list(pairs)
-
-
-def checked_edges(edges: Iterable[Any]) -> list[Arc]:
-    """Return undirected edges as pairs of two different names."""
-    pairs = checked_pairs(edges, "An edge must be a pair of names")
-    for first, second in pairs:
-        if first == second:
-            raise ModelError(f"An edge joins two nodes, and cannot join {first!r} to itself.", first)
-    return pairs
 
 
 def counted(count: int, noun: str) -> str:

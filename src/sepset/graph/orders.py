@@ -18,15 +18,20 @@ def children_of(parent_ids: IdLists) -> list[list[int]]:
 
 def first_order(parent_ids: IdLists, child_ids: IdLists) -> list[int]:
     """Return the topological order that takes the lowest ready node each time. A cycle cuts it short."""
-    waiting = [len(parents) for parents in parent_ids]
-    ready = [node for node, count in enumerate(waiting) if not count]
-    order = []
-    while ready:
-        order.append(node := heapq.heappop(ready))
-        for child in child_ids[node]:
-            waiting[child] -= 1
-            if not waiting[child]:
-                heapq.heappush(ready, child)
+    waiting = list(map(len, parent_ids))
+    order: list[int] = []
+    passed: list[int] = []  # A heap of the nodes that the scan went by before they were ready.
+    for scanned, count in enumerate(waiting):
+        node = scanned
+        while not count:
+            order.append(node)
+            for child in child_ids[node]:
+                waiting[child] -= 1
+                if child < scanned and not waiting[child]:
+                    heapq.heappush(passed, child)
+            if not passed:
+                break
+            node = heapq.heappop(passed)
     return order
 
 

@@ -7,14 +7,14 @@
 [[], [], [0, 1], [2], [0]]
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import combinations
+from typing import Any
 
 from sepset.graph.named import IdLists
+from sepset.graph.named import Pair as Pair
 from sepset.graph.orders import children_of, first_order
-
-Pair = tuple[int, int]
 
 
 class Pattern:
@@ -148,26 +148,45 @@ def _surroundings(pattern: Pattern, arcs: Iterable[Pair]) -> Sequence[int]:
 
 def extension_ids(pattern: Pattern) -> list[list[int]] | None:
     """Return the parents in a DAG that keeps the arcs and adds no v-structure, or None."""
-    rest = pattern.copy()
-    parent_ids: list[list[int]] = [[] for _ in range(len(rest))]
+    return extension_of(pattern.parents, pattern.edges())
+
+
+def extension_of(parent_ids: Sequence[Collection[int]], edges: Iterable[Pair]) -> list[list[int]] | None:
+    """Direct `edges` by taking away, one at a time, a node with no child whose neighbours touch all around it."""
+    children_left = [0] * len(parent_ids)
+    for parents in parent_ids:
+        for parent in parents:
+            children_left[parent] += 1
+    neighbours: dict[int, set[int]] = defaultdict(set)
+    for first, second in edges:
+        neighbours[first].add(second)
+        neighbours[second].add(first)
+    adjacent = {node: {node, *others, *parent_ids[node]} for node, others in neighbours.items()}
+    for child, parents in enumerate(parent_ids):
+        for parent in parents:
+            if parent in adjacent:
+                adjacent[parent].add(child)
+    found: list[Any] = [None] * len(parent_ids)
     # A queue, not a stack: a hub is looked at again only once its many neighbours have had their turn.
-    queue = deque(reversed(range(len(rest))))
-    queued = set(queue)
-    while queue:
-        queued.remove(node := queue.popleft())
-        around = rest.adjacent[node]
-        if rest.children[node] or any(
-            len(around) > len(rest.adjacent[other]) or len(around - rest.adjacent[other]) > 1
-            for other in rest.neighbours[node]
-        ):
+    queue, queued = list(reversed(range(len(parent_ids)))), [True] * len(parent_ids)
+    for node in queue:
+        queued[node] = False
+        if children_left[node]:
             continue
-        parent_ids[node] = sorted(around)
-        for parent in reversed(parent_ids[node]):
-            rest.remove(parent, node)
-            if parent not in queued:
-                queued.add(parent)
+        parents = parent_ids[node]
+        if others := neighbours.get(node):
+            if not all(others <= adjacent[other] and adjacent[other].issuperset(parents) for other in others):
+                continue
+            for other in others:
+                neighbours[other].remove(node)
+        for parent in parents:
+            children_left[parent] -= 1
+        found[node] = around = sorted([*parents, *others] if others else parents)
+        for parent in reversed(around):
+            if not queued[parent]:
+                queued[parent] = True
                 queue.append(parent)
-    return None if any(rest.adjacent) else parent_ids
+    return None if None in found else found
 
 
 def member_ids(pattern: Pattern) -> Iterator[list[list[int]]]:

@@ -6,8 +6,8 @@ from functools import cached_property
 from sepset.errors import ModelError
 from sepset.graph.class_sizes import count_member_ids
 from sepset.graph.dag import DAG
-from sepset.graph.named import Arc, NamedGraph, Names, checked_edges, checked_pairs, counted
-from sepset.graph.patterns import Pair, Pattern, apply_meek_rules, extension_ids, member_ids
+from sepset.graph.named import Arc, NamedGraph, Names, Pair, checked_pairs, counted
+from sepset.graph.patterns import Pattern, apply_meek_rules, extension_of, member_ids
 
 
 class PDAG(NamedGraph):
@@ -29,16 +29,19 @@ class PDAG(NamedGraph):
     _edge_ids: list[Pair]
 
     def __init__(self, arcs: Iterable[Arc] = (), edges: Iterable[Arc] = (), nodes: Names = ()) -> None:
-        directed, undirected = checked_pairs(arcs), checked_edges(edges)
-        super().__init__(nodes, directed + undirected)
-        DAG(directed)  # Names any cycle.
-        for parent, child in sorted(set(directed) & {*undirected, *(edge[::-1] for edge in undirected)}):
+        super().__init__(nodes)
+        directed, undirected = (list(dict.fromkeys(pairs)) for pairs in (self._number(arcs), self._number_edges(edges)))
+        self.__dict__.update(_arc_ids=directed, _edge_ids=undirected)
+        DAG.from_ids(self, self._parent_ids())  # Names any cycle.
+        both = set(directed) & {*undirected, *(edge[::-1] for edge in undirected)}
+        for parent, child in sorted(map(self.named, both)):
             raise ModelError(f"{parent!r} and {child!r} are joined by both an arc and an edge. Keep one.", child)
-        ids = self._ids
-        self.__dict__.update(
-            _arc_ids=[(ids[parent], ids[child]) for parent, child in directed],
-            _edge_ids=[(ids[first], ids[second]) for first, second in undirected],
-        )
+
+    def _parent_ids(self) -> list[list[int]]:
+        parent_ids: list[list[int]] = [[] for _ in self.nodes]
+        for parent, child in self._arc_ids:
+            parent_ids[child].append(parent)
+        return parent_ids
 
     @classmethod
     def from_ids(cls, graph: NamedGraph, arcs: list[Pair], edges: list[Pair]) -> "PDAG":
@@ -97,13 +100,13 @@ class PDAG(NamedGraph):
 
     def to_dag(self) -> DAG:
         """Return one member, always the same one."""
-        if (parent_ids := extension_ids(self._pattern)) is None:
+        if (parent_ids := extension_of(self._parent_ids(), self._edge_ids)) is None:
             raise ModelError("No DAG fits this graph: every way to direct its edges makes a cycle or a v-structure.")
-        return DAG.from_parent_ids(self.nodes, parent_ids)
+        return DAG.from_ids(self, parent_ids)
 
     def members(self) -> Iterator[DAG]:
         """Yield every member, one at a time."""
-        return (DAG.from_parent_ids(self.nodes, parent_ids) for parent_ids in member_ids(self._pattern))
+        return (DAG.from_ids(self, parent_ids) for parent_ids in member_ids(self._pattern))
 
     def count_members(self) -> int:
         """Return the exact number of members."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from sepset.graph.named import Arc, NamedGraph, Names, checked_edges, counted
+from sepset.graph.named import Arc, NamedGraph, Names, counted
 from sepset.graph.walks import components, reached
 
 
@@ -20,13 +20,12 @@ class UndirectedGraph(NamedGraph):
     neighbour_ids: tuple[tuple[int, ...], ...]
 
     def __init__(self, edges: Iterable[Arc] = (), nodes: Names = ()) -> None:
-        pairs = checked_edges(edges)
-        super().__init__(nodes, pairs)
-        ids = self._ids
-        neighbours: list[set[int]] = [set() for _ in ids]
+        super().__init__(nodes)
+        pairs = self._number_edges(edges)
+        neighbours: list[set[int]] = [set() for _ in self.nodes]
         for first, second in pairs:
-            neighbours[ids[first]].add(ids[second])
-            neighbours[ids[second]].add(ids[first])
+            neighbours[first].add(second)
+            neighbours[second].add(first)
         self._link(neighbours)
 
     @classmethod
@@ -57,7 +56,7 @@ class UndirectedGraph(NamedGraph):
 
     def components(self) -> tuple[tuple[str, ...], ...]:
         """Return the connected parts."""
-        return tuple(self.named(sorted(part)) for part in components(self.neighbour_ids))
+        return tuple(map(self.named, components(self.neighbour_ids)))
 
     def _links(self) -> object:
         return frozenset(map(frozenset, self.edges))

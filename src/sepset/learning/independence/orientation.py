@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from sepset.graph.patterns import Pair, Pattern, apply_meek_rules, extension_ids
+from sepset.graph.named import Pair
+from sepset.graph.patterns import Pattern, apply_meek_rules, extension_ids
 from sepset.graph.walks import reached
 from sepset.learning.independence.skeleton import Skeleton
 from sepset.learning.independence.tester import Questions, Tester, padded

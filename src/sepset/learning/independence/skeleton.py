@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from sepset.graph.patterns import Pair
+from sepset.graph.named import Pair
 from sepset.learning.independence.tester import Questions, Tester
 from sepset.runtime.arrays import Flags, Floats, Ints
 from sepset.runtime.progress import progress
