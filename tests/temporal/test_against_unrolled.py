@@ -81,7 +81,7 @@ def test_a_random_model_agrees_with_its_unrolled_form(seed):
     close([p for own in stream.forecast(2).values() for p in own.values()], ahead[1])
 
 
-@pytest.mark.parametrize(("states", "zeros"), list(itertools.product([1, 2, 5, 17], [0, 0.3])))
+@pytest.mark.parametrize(("states", "zeros"), list(itertools.product([1, 2, 5, 10, 17], [0, 0.3])))
 def test_a_hidden_markov_model_agrees_with_its_unrolled_form(states, zeros):
     model = hidden_markov(states, 4, states, zeros)
     drawn = model.sample(STEPS, 1).to_dict(as_series=False)
@@ -101,6 +101,11 @@ def test_kernels_give_the_same_answers_uncompiled(zeros, monkeypatch):
         data = observations(model, STEPS, seed)
         check_posteriors(model, data, model.variables)
         check_path(model, data, model.variables)
+
+
+def test_a_reading_of_very_many_states_is_right_uncompiled(monkeypatch):
+    monkeypatch.setattr(Kernel, "sized", lambda kernel, steps: kernel.python)
+    check_path(hidden_markov(2, 20_000), {"O": ["o0", "o19999", "o17000", "o5", "o19998", "o16384"]}, ["H"])
 
 
 def test_loops_compiled_for_their_number_of_states_agree_too(monkeypatch):

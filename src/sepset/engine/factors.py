@@ -29,8 +29,8 @@ class Structure(NamedTuple):
 def starts(lengths: Any) -> Ints:
     """Return where each of several lists begins when they are laid end to end, and where the last ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
+    offsets[1:] = lengths
+    return np.add.accumulate(offsets, out=offsets)
 
 
 def flattened(lists: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
@@ -50,7 +50,7 @@ class FactorGraph:
     ) -> None:
         flat = [table.ravel() for table in tables]
         scope_start, members = flattened(scopes)
-        owners = np.repeat(np.arange(len(scopes)), np.diff(scope_start))
+        owners = np.arange(len(scopes)).repeat(scope_start[1:] - scope_start[:-1])
         self.structure = Structure(
             sizes=np.array(sizes, np.int64),
             first_state=starts(sizes),
@@ -58,14 +58,14 @@ class FactorGraph:
             scopes=members,
             table_start=starts(list(map(len, flat))),
             touch_start=starts(np.bincount(members, minlength=len(sizes))),
-            touches=owners[np.argsort(members, kind="stable")],
+            touches=owners[members.argsort(kind="stable")],
         )
         self.tables: Floats = np.concatenate(flat) if flat else np.zeros(0)
         self.directed = directed
         self.scopes = scopes
         self.n_variables = len(sizes)
         self.n_states = int(self.structure.first_state[-1])
-        self.state_owner: Ints = np.repeat(np.arange(len(sizes)), self.structure.sizes)
+        self.state_owner: Ints = np.arange(len(sizes)).repeat(self.structure.sizes)
         self.derived: dict[Any, Any] = {}
         """What engines have worked out about this graph and may use again, such as plans."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sepset.engine.continuous import AGREEMENT
+from sepset.engine.normals import standard_normals
 from sepset.errors import ModelError, listing
 from sepset.model.distribution import Column, Distribution, States, as_numbers, in_row_order
 from sepset.runtime.arrays import Floats, frozen
@@ -122,7 +123,7 @@ class Gaussian(Distribution):
 
     def draw(self, parents: Sequence[Column], rows: int, random: "np.random.Generator") -> Floats:
         terms, variances = self._terms(parents)
-        values = random.standard_normal(rows)
+        values = standard_normals(random, rows)
         values *= np.sqrt(variances)
         for term in terms:
             values += term

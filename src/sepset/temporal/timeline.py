@@ -53,9 +53,10 @@ class Timeline:
 
     def ages(self, longest_lag: int) -> NDArray[np.int16]:
         """Return how many steps of its sequence come before each, up to `longest_lag`."""
-        ages, lengths = np.full(self.steps, longest_lag, np.int16), np.diff(self.starts)
+        ages, firsts, stops = np.full(self.steps, longest_lag, np.int16), self.starts[:-1], self.starts[1:]
         for age in range(longest_lag):
-            ages[self.starts[:-1][lengths > age] + age] = age
+            steps = firsts + age
+            ages[steps[steps < stops]] = age
         return ages
 
     def keys(self, steps: Ints | None = None) -> dict[str, Any]:

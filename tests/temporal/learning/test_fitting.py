@@ -153,7 +153,7 @@ def test_kalman_em_climbs_to_the_truth():
     assert np.diff(found.report.trace).min() > -1e-8
 
 
-@pytest.mark.parametrize("steps", [300, 6000])
+@pytest.mark.parametrize("steps", [150, 300, 2**15])
 def test_gaussian_readings_are_weighed_by_the_smoothed_states(steps):
     def regimes(low, high):
         first = {"Rain": weather().first["Rain"], "Y": ss.Gaussian([low, high], 1, parents=["Rain"])}

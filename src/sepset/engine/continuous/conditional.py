@@ -10,6 +10,7 @@ from sepset.engine.continuous.regressions import Regressions
 from sepset.engine.continuous.rotations import solve, spread
 from sepset.engine.exact import JunctionTree
 from sepset.engine.interface import Scope
+from sepset.engine.normals import standard_normals
 from sepset.engine.plan import SLICE
 from sepset.errors import QueryError, TooLargeError, amount
 from sepset.runtime.arrays import Codes, Floats, Ints
@@ -123,7 +124,8 @@ class Conditional:
         for block in self.layout.evidence if rows else ():
             if not len(hidden := block.fronts.hidden):
                 continue
-            noise, configurations = random.standard_normal((len(hidden), rows)), np.zeros(rows, np.int64)
+            noise = standard_normals(random, len(hidden) * rows).reshape(len(hidden), rows)
+            configurations = np.zeros(rows, np.int64)
             for switch in block.scope:
                 configurations = configurations * self.regressions.sizes[switch] + codes[switch]
             order = np.argsort(configurations, kind="stable")

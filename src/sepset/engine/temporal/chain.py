@@ -19,7 +19,8 @@ from sepset.runtime.kernels import kernel, subroutine
 
 SMALL = 1e-100
 RESCALE = 1e-30
-NARROW = 16  # Up to this many states, plain loops beat those that are set up for vector instructions.
+NARROW = 8  # Up to this many states, plain loops beat those that are set up for vector instructions.
+MOST_UNROLLED = 16
 WORTH_UNROLLING = 30_000
 u = np.uint64
 
@@ -73,14 +74,14 @@ Shape = tuple[int, ...]
 
 def shape_for(chain: Chain, steps: int) -> Shape:
     """Return the shape to run with. Only a long job repays compiling for its own number of states."""
-    return (0,) * chain.states if chain.states <= NARROW and steps >= WORTH_UNROLLING else ()
+    return (0,) * chain.states if chain.states <= MOST_UNROLLED and steps >= WORTH_UNROLLING else ()
 
 
 @subroutine(allocates=False, inline=True)
 def _reading(chain: Chain, rows: Rows, row: int) -> Any:
     """Return where a plain chain's one reading has its weights."""
-    code = rows.codes[u(chain.column), u(row)]
-    return u(chain.weights + (chain.symbols if code < 0 else code) * chain.states)
+    code = np.int64(rows.codes[u(chain.column), u(row)])  # Uncompiled, a narrower one could overflow.
+    return u(chain.weights + (code + (code < 0) * (chain.symbols + 1)) * chain.states)
 
 
 @subroutine(allocates=False)
@@ -148,7 +149,7 @@ def chain_forward(
             inverse = 1.0
             for state in range(states):
                 belief[state] = tables[base + state]
-        elif states <= NARROW // 2:
+        elif states <= NARROW:
             for state in range(states):
                 total = 0.0
                 for source in range(states):
@@ -201,7 +202,10 @@ def chain_backward(
     totals: Floats,
     counts: Floats,
 ) -> None:
-    """Turn filtered `beliefs` into smoothed ones, in place. `ratio`, the one over the other, is carried over."""
+    """Turn filtered `beliefs` into smoothed ones, in place. `ratio`, the one over the other, is carried over.
+
+    Tables of readings that lie past the end of `counts` are not counted.
+    """
     states, tables = u(len(shape) or chain.states), numbers.tables
     for row in range(stop - 1, first - 1, -1):
         if is_last(rows.ages, row):
@@ -210,30 +214,26 @@ def chain_backward(
         total = 0.0
         for state in range(states):
             total += beliefs[u(row), state] * ratio[state]
-        share, scale = 1 / total, 1 / totals[u(row)]
+        share, scale, stage = 1 / total, 1 / totals[u(row)], rows.ages[u(row)]
+        plain = (chain.column != NOWHERE) & (stage > 0)
+        reading = _reading(chain, rows, row) if plain else u(0)
         for state in range(states):
             own = ratio[state] if beliefs[u(row), state] > 0 else 0.0
             beliefs[u(row), state] *= own * share  # This only undoes rounding, so the next row need not wait for it.
-            weighed[state] = own
-        stage = rows.ages[u(row)]
-        plain = (chain.column != NOWHERE) & (stage > 0)
+            weighed[state] = own * tables[reading + state] if plain else own
         if len(counts) and not plain:
             for index in range(chain.stage_start[stage] + stage, chain.stage_start[stage + 1]):
                 if chain.roles[u(index)]["source"] != STREAM:
                     base = u(located(chain.roles[u(index)], chain.readings, rows.codes, row))
-                    for state in range(states):
+                    for state in range(states if base < u(len(counts)) else u(0)):
                         counts[base + state] += beliefs[u(row), state]
         if stage == 0:
             continue
-        if plain:
-            base = _reading(chain, rows, row)
-            for state in range(states):
-                weighed[state] *= tables[base + state]
-            if len(counts):
-                for state in range(states):
-                    counts[base + state] += beliefs[u(row), state]
-        else:
+        if not plain:
             _weigh(chain, numbers, rows, row, weighed, 0.0)
+        elif reading < u(len(counts)):
+            for state in range(states):
+                counts[reading + state] += beliefs[u(row), state]
         base = u(chain.transitions) if plain else _own_table(chain, rows, row)
         for source in range(states):
             total, line = 0.0, base + source * states
@@ -251,9 +251,30 @@ def _best_way(states: Any, logs: Floats, column: Any, scores: Floats, before: An
     """Return the best score with which one `column` of transitions is reached from the row `before`."""
     top: float = scores[before, 0] + logs[column]
     for source in range(u(1), states):
-        score = scores[before, source] + logs[column + source * states]
-        top = score if score > top else top
+        top = _higher(scores[before, source] + logs[column + source * states], top)
     return top
+
+
+@subroutine(allocates=False, inline=True)
+def _best_ways(logs: Floats, base: Any, scores: Floats, before: Any, best: Floats) -> None:
+    """Do as `_best_way` for every column. Four sources at a time share the cost of starting a loop over vectors."""
+    states, last = u(len(best)), u(len(best) - 1)
+    for state in range(states):
+        best[state] = -np.inf
+    for a in range(u(0), states, u(4)):
+        b, c, d = min(a + u(1), last), min(a + u(2), last), min(a + u(3), last)
+        from_a, from_b, from_c, from_d = scores[before, a], scores[before, b], scores[before, c], scores[before, d]
+        for state in range(states):
+            column = base + state
+            one = _higher(from_a + logs[column + a * states], from_b + logs[column + b * states])
+            other = _higher(from_c + logs[column + c * states], from_d + logs[column + d * states])
+            best[state] = _higher(_higher(one, other), best[state])
+
+
+@subroutine(allocates=False)
+def _higher(one: float, other: float) -> float:
+    """Unlike `max`, this is one instruction."""
+    return one if one > other else other
 
 
 @kernel(allocates=False)
@@ -272,7 +293,8 @@ def chain_maxima(
                     scores[u(row), state] = top + logs[base + state]
                 row += 1
             continue
-        base = _own_table(chain, rows, row)
+        plain = (chain.column != NOWHERE) & (stage > 0)
+        base = u(chain.transitions) if plain else _own_table(chain, rows, row)
         if stage == 0:
             for state in range(states):
                 best[state] = logs[base + state]
@@ -280,16 +302,10 @@ def chain_maxima(
             for state in range(states):
                 best[state] = _best_way(states, logs, base + state, scores, u(row - 1))
         else:
-            for state in range(states):
-                best[state] = -np.inf
-            for source in range(states):
-                own, line = scores[u(row - 1), source], base + source * states
-                for state in range(states):
-                    score, top = own + logs[line + state], best[state]
-                    best[state] = score if score > top else top
+            _best_ways(logs, base, scores, u(row - 1), best)
         for index in range(chain.stage_start[stage] + 1, chain.stage_start[stage + u(1)]):
             role = chain.roles[u(index)]
-            base = u(located(role, chain.readings, rows.codes, row))
+            base = _reading(chain, rows, row) if plain else u(located(role, chain.readings, rows.codes, row))
             source_logs = numbers.streams[u(row)] if role["source"] == STREAM else logs
             for state in range(states):
                 best[state] += source_logs[base + state]

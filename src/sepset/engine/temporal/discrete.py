@@ -101,15 +101,15 @@ class Discrete:
         """Return the jointly likeliest states of the wanted variables, [variable, row], and the log weight
         of each sequence's best path.
         """
-        total, firsts = len(rows.ages), np.flatnonzero(rows.ages == 0)
+        total, firsts = len(rows.ages), (rows.ages == 0).nonzero()[0]
         path = np.zeros((len(self.layout.sinks), total), np.int16)
         if (chain := self.chain) and total * chain.states <= MOST_KEPT:
             shape, best, scores = shape_for(chain, total), np.empty(chain.states), np.empty((total, chain.states))
             for begin, stop in self._runs(0, total, CHAIN_RUN // chain.states**2, "Finding the likeliest path"):
                 run = chain_maxima.sized(total * (40 + 2 * chain.states**2))
                 run(chain, shape, numbers, rows, begin, stop, best, scores)
-            tops = scores[np.roll(firsts, -1) - 1].max(axis=1)
-            if not (tops > -np.inf).all():  # No path outlives an impossible row, so the last rows tell.
+            tops = scores[np.concatenate([firsts[1:], firsts[:1]]) - 1].max(axis=1)
+            if -np.inf in tops:  # No path outlives an impossible row, so the last rows tell.
                 raise ImpossibleRow(int((scores > -np.inf).any(axis=1).argmin()))
             for line in path:
                 chain_trace.sized(total * (20 + chain.states))(chain, shape, numbers, rows, scores, line)
@@ -179,10 +179,11 @@ class Discrete:
             return None
         if total * chain.states**2 < WORTH_COMPILING:  # The general loops can run uncompiled.
             return None
-        own = [numbers.tables[span] for span in self._own_tables]
-        if any(((table > 0) & (table < SMALL)).any() for table in own):
-            return None
-        least = 0.0 if own[1].all() else SMALL**2
+        own, least = [numbers.tables[span] for span in self._own_tables], 0.0
+        if min(map(np.minimum.reduce, own)) < SMALL:
+            if any(((table > 0) & (table < SMALL)).any() for table in own):
+                return None
+            least = 0.0 if own[1].all() else SMALL**2
         shape, (belief, carried) = shape_for(chain, total), np.empty((2, chain.states))
         by_state = keep and 1 < len(shape) <= 8  # Then each state's column needs no copying.
         filtered = np.empty((total if keep else 2, chain.states), order="F" if by_state else "C")

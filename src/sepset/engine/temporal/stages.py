@@ -83,9 +83,13 @@ class Shelf:
         self.scopes = {term.number: term.scope for terms in layout.stages for term in terms if not term.streamed}
         self.bases: dict[int, int] = {}
         self.size = 0
-        for number, scope in self.scopes.items():
-            self.bases[number] = self.size
-            self.size += math.prod(self._shape(scope))
+        self._stored: dict[int, tuple[slice, list[int], list[int]]] = {}
+        """Each table's place, its shape there, and how to turn that into its own."""
+        for number, scope in sorted(self.scopes.items()):
+            shape, axes, base = self._shape(scope), self._axes(scope), self.size
+            self.bases[number], self.size = base, base + math.prod(shape)
+            back = sorted(range(len(axes)), key=axes.__getitem__)
+            self._stored[number] = slice(base, self.size), [shape[axis] for axis in axes], back
         # Any variable's evidence is a run of this strip: a single 1 among zeros, or for a hole all ones.
         self.widest = max(layout.sizes, default=1)
         self.strip = self.size + self.widest - 1
@@ -122,13 +126,14 @@ class Shelf:
     def counted(self, flat: Floats, number: int, table: Floats) -> Floats:
         """Return a table's counts in its own shape. Those of holes are shared out by its probabilities."""
         view, states = self._view(flat, number), table.shape[-1]
-        holes = view[..., states:].sum(axis=-1).reshape(*table.shape[:-1], 1)
-        return view[..., :states].reshape(table.shape) + holes * table  # type: ignore[no-any-return]
+        counts = view[..., :states].reshape(table.shape)
+        if view.shape[-1] == states:
+            return counts.copy()
+        return counts + view[..., states].reshape(*table.shape[:-1], 1) * table  # type: ignore[no-any-return]
 
     def _view(self, flat: Floats, number: int) -> Floats:
-        shape, axes = self._shape(self.scopes[number]), self._axes(self.scopes[number])
-        stored = flat[self.bases[number] : self.bases[number] + math.prod(shape)]
-        return stored.reshape([shape[axis] for axis in axes]).transpose(np.argsort(axes))
+        span, shape, axes = self._stored[number]
+        return flat[span].reshape(shape).transpose(axes)
 
 
 class Load(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sepset.engine.normals import standard_normals
 from sepset.model.equations.functions import MANY, log_gamma
 
 
@@ -146,13 +147,13 @@ LAWS = {
     "Lognormal": Law(
         2, 2, "a positive standard deviation",
         lambda mean, sd: sd > 0,
-        lambda random, rows, mean, sd: np.exp(mean + sd * random.standard_normal(rows)),
+        lambda random, rows, mean, sd: np.exp(mean + sd * standard_normals(random, rows)),
         lambda x, mean, sd: _inside(x > 0, _normal(np.log(x), mean, sd) - np.log(x)),
     ),
     "Normal": Law(
         2, 2, "a standard deviation from 0 up",
         lambda mean, sd: sd >= 0,
-        lambda random, rows, mean, sd: mean + sd * random.standard_normal(rows),
+        lambda random, rows, mean, sd: mean + sd * standard_normals(random, rows),
         _normal,
         point=lambda mean, sd: sd == 0,
     ),

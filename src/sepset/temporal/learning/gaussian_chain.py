@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sepset.engine.temporal.discrete import Discrete
+from sepset.engine.temporal.forward import Numbers
 from sepset.engine.temporal.rows import WHOLE_SEQUENCE
 from sepset.engine.temporal.stages import Layout, Term
 from sepset.runtime.arrays import Floats
@@ -19,13 +20,13 @@ from sepset.temporal.parts import versions
 from sepset.temporal.sequences import Sequences
 from sepset.temporal.template import previous
 
-WORTH_COMPILING = 5_000  # Steps.
+WORTH_COMPILING = 200  # Steps.
 MOST_CELLS = 2**26
 
 
 @kernel(allocates=False, reassociate=True)
-def _log_densities(numbers: Floats, normals: Floats, logs: Floats, tops: Floats) -> None:
-    """Fill in `logs` [state, step], less each step's greatest, which goes to `tops`.
+def _log_densities(numbers: Floats, normals: Floats, logs: Floats, tops: Floats, lowered: Floats) -> None:
+    """Fill in `logs` [state, step], each step's greatest in `tops`, and `lowered` [step, state], the logs less that.
 
     `normals` is [reading, state, (mean, variance)].
     """
@@ -43,7 +44,7 @@ def _log_densities(numbers: Floats, normals: Floats, logs: Floats, tops: Floats)
             tops[step] = line[step] if line[step] > tops[step] else tops[step]
     for state in range(len(logs)):
         for step in range(len(tops)):
-            logs[state, step] -= tops[step]
+            lowered[step, state] = logs[state, step] - tops[step]
 
 
 class GaussianChain:
@@ -54,10 +55,10 @@ class GaussianChain:
         now, reading = (0, 0), Term(((0, 0), (1, 0)), 2)
         stages = [[Term((now,), 0), reading], [Term(((0, 1), now), 1), reading]]
         layout = Layout([states, steps], stages, {1: 0}, frozenset([1]), frozenset(), frozenset(), {0: 0}, states)
-        self._engine, self._logs, self._tops = Discrete(layout, True), np.ones((states, steps)), np.empty(steps)
-        symbols: Any = np.arange(steps)[None]  # Wider than codes usually are.
+        self._engine, self._logs, self._tops = Discrete(layout, True), np.empty((states, steps)), np.empty(steps)
+        symbols: Any = np.arange(steps, dtype=np.int16 if steps < 2**15 else np.int64)[None]
         self._rows = sequences.rows._replace(codes=symbols)
-        self._numbers = self._engine.numbers([np.ones(states), np.ones((states, states)), self._logs])
+        self._numbers = Numbers(np.ones(self._engine.shelf.size), np.zeros(0), np.zeros((0, 0)))
 
     @classmethod
     def of(cls, model: DynamicNetwork, sequences: Sequences) -> "GaussianChain | None":
@@ -77,12 +78,14 @@ class GaussianChain:
         normals = np.array([versions(model, name)[0].regressions for name in self._readings])  # type: ignore[attr-defined]
         if not (tables[1].all() and normals[..., 1].all()):  # A density that underflows could then matter.
             return None
-        _log_densities(self._rows.numbers, normals, self._logs, self._tops)
+        densities = shelf._view(self._numbers.tables, 2).T[:-1]  # The last symbol is a hole.
+        _log_densities(self._rows.numbers, normals, self._logs, self._tops, densities)
         if not math.isfinite(scale := float(self._tops.sum())):
             return None
-        for number, table in enumerate([tables[0][0], tables[1], np.exp(self._logs, out=self._logs)]):
-            shelf._view(self._numbers.tables, number)[..., : table.shape[-1]] = table
-        flat = np.zeros(len(self._numbers.tables))
+        np.exp(densities, out=densities)
+        for number, table in enumerate([tables[0][0], tables[1]]):
+            shelf._view(self._numbers.tables, number)[:] = table
+        flat = np.zeros(shelf.bases[2])  # The readings' own table, which comes last, needs no counts.
         if (found := self._engine._chain_posteriors(self._numbers, self._rows, WHOLE_SEQUENCE, flat)) is None:
             return None
         counts = {(self._hidden, number): shelf.counted(flat, number, table) for number, table in enumerate(tables)}
