@@ -3,6 +3,8 @@
 A command's file imports the library inside its function, so that `--help` stays instant.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -57,6 +59,9 @@ def commands() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. A user's mistake is a short message, never a traceback."""
+    if arguments is None:  # The process is ours. Looking for garbage as libraries load, and at the end, is a waste.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Any name can be shown, whatever the terminal.
     try:
