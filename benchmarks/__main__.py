@@ -28,7 +28,9 @@ SUITES = {
     "planning": "Planning over time",
     "formats": "Model files",
     "tables": "Tables",
+    "cluster": "Clusters",
     "graphs": "Graphs",
+    "drawing": "Pictures",
 }
 ONE_THREAD = dict.fromkeys(["SEPSET_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 PACKAGES = ["numba", "numpy", "polars", "pyagrum", "compiled-knowledge", "pytoulbar2", "pybnesian", "pgmpy", "hmmlearn"]

@@ -51,7 +51,7 @@ def test_a_table_has_a_row_for_each_configuration():
 def test_other_kinds_of_node_show_their_own_numbers():
     causes = {f"C{n}": ss.Table(YES_NO, [0.5, 0.5]) for n in range(100)}
     nodes = {
-        "Or": ss.NoisyOr({name: ("yes", 0.25) for name in causes}, leak=0.01),
+        "Or": ss.NoisyOr(dict.fromkeys(causes, ("yes", 0.25)), leak=0.01),
         "Same": ss.Deterministic(["a", "b"], ["b", "a"], ["C0"]),
         "X": ss.Gaussian(1, 2),
         "Y": ss.Gaussian([3, 4], 5, {"X": 6}, ["C0"]),

@@ -21,6 +21,10 @@ from tests.support.pictures import AWKWARD, SVG, chain_of, drawn, texts_in
 ASIA = ss.examples.asia()
 
 
+def unpacked(pdf):
+    return b"".join(map(zlib.decompress, re.findall(rb"FlateDecode.*?stream\n(.*?)\nendstream", pdf, re.DOTALL)))
+
+
 def arrows(svg):
     return {tuple(title.split(" → ")) for title, link in drawn(svg, "edge").items() if link.has_arrow}
 
@@ -236,11 +240,8 @@ def test_png_and_pdf_hold_the_text():
     assert ink(" ") == 0
     assert 10 < ink("l") < ink("Щ")
     pdf = ss.draw(ss.DAG(nodes=["Щ"])).pdf
-    streams = [
-        zlib.decompress(stream) for stream in re.findall(rb"FlateDecode.*?stream\n(.*?)\nendstream", pdf, re.DOTALL)
-    ]
     assert pdf.startswith(b"%PDF")
-    assert any(b"<0429>" in stream for stream in streams)  # The letter is in the font's map to Unicode.
+    assert b"<0429>" in unpacked(pdf)  # The letter is in the font's map to Unicode.
 
 
 def test_letters_that_no_font_has_are_noticed(caplog):
@@ -260,6 +261,16 @@ def test_a_new_process_draws_quietly_with_no_programs_on_its_path(tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
     starts = {file.name: file.read_bytes()[:4] for file in tmp_path.glob("a.*")}
     assert starts == {"a.svg": b"<svg", "a.PNG": b"\x89PNG", "a.pdf": b"%PDF", "a.dot": b"digr"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have fonts")
+def test_a_computer_with_no_fonts_still_writes_letters(tmp_path):
+    (settings := tmp_path / "none.conf").write_text("<fontconfig/>")
+    script = "import sepset as ss, os; ss.draw(ss.DAG([('Щé', 'λ')]), 'a.pdf'); print(os.environ['FONTCONFIG_FILE'])"
+    environment = {"FONTCONFIG_FILE": str(settings), "HOME": str(tmp_path), "PYTHONUTF8": "1"}
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == (str(settings), "")
+    assert b"<0429>" in unpacked((tmp_path / "a.pdf").read_bytes())
 
 
 def test_a_refusal_leaves_the_earlier_file(tmp_path):

@@ -83,7 +83,8 @@ def layered_plan(sizes: Floats, arcs: Sequence[Pair], edges: Sequence[Pair], dir
 
 
 def _extents(sizes: Floats, direction: str) -> Floats:
-    return (sizes if direction == "down" else sizes[:, ::-1]) + np.array([NODE_GAP, LAYER_GAP])
+    extents: Floats = (sizes if direction == "down" else sizes[:, ::-1]) + np.array([NODE_GAP, LAYER_GAP])
+    return extents
 
 
 def _packing(count: int, links: Sequence[Pair]) -> dict[str, str]:

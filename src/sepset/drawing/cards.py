@@ -46,8 +46,10 @@ def density_card(title: Sequence[str], remark: str, posterior: Any, colour: str)
     """Return the label of a continuous variable."""
     figures = dict(posterior.summary())
     if not 0 < posterior.variance < math.inf:
-        return figures_card(title, remark, [figures["mean"]], colour)
-    edges = np.linspace(*posterior.interval(0.998), BINS + 1)
+        lines = [figures["mean"]] if posterior.variance == 0 else [f"{name} {text}" for name, text in figures.items()]
+        return figures_card(title, remark, lines, colour)
+    first, last = posterior.interval(0.998)
+    edges = np.linspace(first, last, BINS + 1)
     shares = np.diff(posterior.cdf(edges[1:]), prepend=0)
     cells = [
         f"<TD>{table([_block(BIN_WIDTH, DENSITY_HEIGHT + 1 - height, 'none'), _block(BIN_WIDTH, height, colour)])}</TD>"

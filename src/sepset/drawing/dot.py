@@ -11,6 +11,7 @@ from sepset.drawing.graphviz import PLACED, laid_out
 from sepset.drawing.placement import placed, usable
 from sepset.drawing.sketch import Look, Node, Sketch, table, written
 from sepset.drawing.slices import sliced
+from sepset.drawing.text import in_label
 from sepset.runtime.arrays import Floats
 
 MOST_ROUTED = 45, 90  # Nodes and links. Steering links round placed nodes takes time in the cube of the nodes.
@@ -75,7 +76,8 @@ class Dot:
             elif plan:
                 tail, head = plan.links[number]
                 look |= {"minlen": str(plan.lengths[number])} if plan.lengths[number] > 1 else {}
-            lines.append(f"{ids[tail]} -> {ids[head]}" + f" [{_listed(look)}]" * bool(look))
+            ground = "" if plan or "label" not in look else f" [label=<{_on_paper(look.pop('label'))}>]"
+            lines.append(f"{ids[tail]} -> {ids[head]}" + f" [{_listed(look)}]" * bool(look) + ground)
         if self._caption:
             lines.append(f"label=<{self._caption}>")  # Last, so that no frame inherits it.
         return _graph(settings, lines)
@@ -123,6 +125,11 @@ class Dot:
 def _graph(settings: Look, lines: Sequence[str]) -> str:
     head = [f"graph [{_listed(GRAPH | settings)}]", f"node [{_listed(NODE)}]", f"edge [{_listed(EDGE)}]"]
     return "digraph {\n" + "".join(f"  {line};\n" for line in (*head, *lines)) + "}\n"
+
+
+def _on_paper(mark: str) -> str:
+    """Between placed nodes no room is made for a link's mark, so it needs a ground of its own."""
+    return table([f'<TD BGCOLOR="{style.PAPER}">{in_label(mark.strip()) or " "}</TD>'])
 
 
 def _node_line(name: str, node: Node, place: Look) -> str:

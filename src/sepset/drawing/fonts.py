@@ -1,5 +1,7 @@
 """Telling the user when this computer's fonts cannot write a picture's text."""
 
+import unicodedata
+
 from sepset.drawing import style
 from sepset.drawing.graphviz import PLACED, laid_out
 from sepset.errors import listing
@@ -14,7 +16,9 @@ def missing_letters(text: str) -> list[str]:
 
     Each is drawn as a box of hexadecimal digits, exactly as large as that of a code point with no meaning.
     """
-    letters = sorted({"a", *(letter for letter in text if letter.isalpha() and not letter.isascii())})
+    letters = sorted(
+        {letter for letter in set(text) if unicodedata.category(letter)[0] in "LS" and not letter.isascii()}
+    )
     letters = letters[:: 1 + len(letters) // MOST_TRIED]
     probes = "".join(f'{number}[label="{letter * 20}"];' for number, letter in enumerate([*UNASSIGNED, *letters]))
     look = f'shape=plain,pos="0,0",fontsize=97,fontname="{style.FONT}"'

@@ -1,8 +1,6 @@
 """The only calls into Graphviz, which comes inside pygraphviz's wheel."""
 
 import math
-import os
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sepset.drawing.typeface import fonts_configured
 from sepset.errors import TooLargeError, amount
 from sepset.runtime.arrays import Floats
 
@@ -39,17 +38,8 @@ def _parsed(source: str, has_text: bool = True) -> Iterator[Any]:
 
 @cache
 def _load_fonts(pygraphviz: Any) -> None:
-    """Load the fonts, passing on all but the complaints of the wheel's old Fontconfig about newer systems' settings."""
-    with tempfile.TemporaryFile() as heard:
-        errors = os.dup(2)
-        os.dup2(heard.fileno(), 2)
-        try:
-            pygraphviz.AGraph(string="graph{a}").layout("dot")
-        finally:
-            os.dup2(errors, 2)
-            os.close(errors)
-        heard.seek(0)
-        os.write(2, b"".join(line for line in heard if not line.startswith(b"Fontconfig")))
+    with fonts_configured():
+        pygraphviz.AGraph(string="graph{a}").layout("dot")
 
 
 def laid_out(source: str, engine: str) -> tuple[Floats, Floats]:

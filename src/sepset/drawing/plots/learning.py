@@ -75,7 +75,7 @@ def _by_rows(rows: list[int], measures: Panels) -> "Figure":
             if lost:  # Matplotlib would leave these out without a word.
                 edge = [float(values[rows.index(count)] > 0) for count in lost]
                 place = {"transform": panel.get_xaxis_transform(), "clip_on": False, "color": line(number)["color"]}
-                panel.plot(lost, edge, "x", label=f"{label}: infinite", **place)  # type: ignore[arg-type]
+                panel.plot(lost, edge, "x", label=f"{label}: infinite", **place)
         panel.set(xscale="log", ylabel=measure)
         if len(panel.lines) > 1:
             panel.legend(frameon=False)
