@@ -30,6 +30,7 @@ SUITES = {
     "tables": "Tables",
     "cluster": "Clusters",
     "graphs": "Graphs",
+    "workbench": "The workbench",
     "drawing": "Pictures",
 }
 ONE_THREAD = dict.fromkeys(["SEPSET_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")

@@ -1,5 +1,6 @@
 """A workbench to test: a server in this process, a client for its actions, and a real browser."""
 
+import itertools
 import json
 import shutil
 import threading
@@ -29,6 +30,13 @@ SETTLED = """async () => {
     calm = document.querySelector(".activity")?.dataset.working === "false" ? calm + 1 : 0;
   }
 }"""
+
+
+def too_wide():
+    """Return a field in which all of 60 variables are weakly tied, so that no exact method will do."""
+    names = list(map(str, range(60)))
+    factors = [ss.Factor(pair, [[1.01, 1], [1, 1.01]]) for pair in itertools.combinations(names, 2)]
+    return ss.MarkovField(dict.fromkeys(names, ("on", "off")), factors)
 
 
 def browser_path():

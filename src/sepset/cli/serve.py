@@ -1,5 +1,6 @@
 """The `serve` command."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -20,18 +21,24 @@ def serve(model: str | None = None, /, *, port: int = 0, no_browser: bool = Fals
         Only print the address.
     """
     from sepset.cli.models import open_model
+    from sepset.runtime.notices import holding_notices, notice
     from sepset.workbench.archive import state_folder
     from sepset.workbench.launching import open_browser, warm_up
     from sepset.workbench.server import Server
     from sepset.workbench.workspace import Workspace
 
-    opened = None if model is None else open_model(model)
+    with holding_notices() as remarks:
+        opened = None if model is None else open_model(model)
+    for remark in remarks:
+        notice(remark)
     server = Server(workspace := Workspace(state_folder()), port)
     if model is not None:
         workspace.launched_with = workspace.create(opened, Path(model).name).id
+        workspace.launch_notices = remarks
     print(server.url, flush=True)
     print(f"The workbench is running; Ctrl-C stops it. Your work is kept in {workspace.folder}.", file=sys.stderr)
     warm_up(workspace)
     if not no_browser:
         open_browser(server)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # So that helper processes and private files go too.
     server.run()

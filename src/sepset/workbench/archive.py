@@ -55,6 +55,7 @@ class Listed(NamedTuple):
     revision: int
     changed: float
     size: int
+    settings: str
 
 
 def state_folder() -> Path:
@@ -74,8 +75,10 @@ class Archive:
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
-        path.touch(mode=0o600)
         with self._failing_clearly():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
             self._database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
             self._database.executescript(
                 "PRAGMA auto_vacuum = FULL; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL; "
@@ -125,7 +128,7 @@ class Archive:
         """Return every document, the latest first."""
         with self._transaction() as database:
             rows = database.execute(
-                "SELECT id, title, origin, revision, changed, size FROM documents "
+                "SELECT id, title, origin, revision, changed, size, settings FROM documents "
                 "JOIN steps ON document = id AND number = step ORDER BY changed DESC"
             )
             return [Listed(*row) for row in rows]
@@ -187,8 +190,9 @@ class Archive:
     def _failing_clearly(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, OSError) as error:
+            cause = getattr(error, "strerror", None) or error
             raise RequestError(
-                f"Your work cannot be kept in {self._path} ({error}), so nothing was changed. "
+                f"Your work cannot be kept in {self._path} ({cause}), so nothing was changed. "
                 "Free some space, or set SEPSET_STATE to another folder."
             ) from None

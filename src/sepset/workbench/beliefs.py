@@ -20,7 +20,7 @@ def beliefs_of(snapshot: Snapshot) -> dict[str, Any]:
     answer: dict[str, Any] = {"logEvidence": None, "changes": None, "exact": case.exact}
     if hasattr(case, "expected_utility"):
         nodes |= {name: {"utility": utility} for name, utility in case.expected_utilities.items()}
-        answer["expectedUtility"] = case.expected_utility
+        answer |= {"expectedUtility": case.expected_utility, "optimal": case.optimal}
     if not case.exact:
         answer |= {"reliable": case.accuracy.reliable, "remarks": case.accuracy.remarks}
     with suppress(SepsetError):  # It may be too dear, or unknown to the method, although the posteriors are not.

@@ -11,6 +11,7 @@ from sepset.errors import FormatError, listing
 from sepset.formats.dynamic import is_dynamic
 from sepset.runtime.notices import notice
 from sepset.workbench.documents import Document, Version
+from sepset.workbench.methods import methods_for
 from sepset.workbench.positions import placed, positions_of
 from sepset.workbench.refusals import RequestError as RequestError
 from sepset.workbench.refusals import StaleError
@@ -122,7 +123,10 @@ class Call:
                 names |= {at_step(old, step): at_step(new, step) for old, new in (renamed or {}).items()}
                 states |= {at_step(name, step): own for name, own in (renamed_states or {}).items()}
         stretch = before.stretch if positions_of(model) else ()
-        self.commit_fitting(before.changed(model=placed(model), stretch=stretch), label, names, states)
+        after = before.changed(model=placed(model), stretch=stretch)
+        if after.method not in (None, *methods_for(after.plain)):
+            after = after.changed(method=None)
+        self.commit_fitting(after, label, names, states)
 
     def commit_fitting(
         self, snapshot: Snapshot, label: str, names: Mapping[str, str], states: Mapping[str, Mapping[str, str]]

@@ -12,6 +12,7 @@ from sepset.formats import load, save
 from sepset.formats.dynamic import is_dynamic
 from sepset.workbench.archive import Archive, Head, Step, key_of
 from sepset.workbench.findings import Known
+from sepset.workbench.methods import methods_for
 from sepset.workbench.outline import outline, unrolled_outline
 from sepset.workbench.positions import positions_of
 from sepset.workbench.snapshots import Snapshot
@@ -42,6 +43,7 @@ class Version:
             "findings": snapshot.known.entries(),
             "steps": snapshot.steps,
             "method": snapshot.method,
+            "methods": methods_for(snapshot.plain),
             "shape": self.shape,
         }
         if known_shape != self.shape:
@@ -94,8 +96,9 @@ class Document:
         if held is None or model is not held.snapshot.model or held.head.step.positions != step.positions:
             model = move_nodes(model, json.loads(self._archive.contents(self.id, step.positions)))
         settings = json.loads(step.settings)
-        known, earlier = settings.pop("known"), settings.pop("earlier")
-        return Snapshot(model, Known.of(known), None if earlier is None else Known.of(earlier), **settings)
+        earlier = None if settings["earlier"] is None else Known.of(settings["earlier"])
+        rest = {part: settings[part] for part in ("steps", "method", "stretch")}
+        return Snapshot(model, Known.of(settings["known"]), earlier, **rest)
 
 
 def _stored(snapshot: Snapshot, label: str, model_key: str | None) -> tuple[Step, dict[str, bytes]]:
@@ -108,6 +111,7 @@ def _stored(snapshot: Snapshot, label: str, model_key: str | None) -> tuple[Step
             data = path.read_bytes()
         contents[model_key := key_of(data)] = data
     settings = {
+        "name": snapshot.model.annotations.name,
         "known": snapshot.known.entries(),
         "earlier": snapshot.earlier and snapshot.earlier.entries(),
         "steps": snapshot.steps,

@@ -30,6 +30,12 @@ class Known:
             {name: entry["value"] for name, entry in last.items() if entry["kind"] == "do"},
         )
 
+    @property
+    def certain(self) -> set[str]:
+        """The variables whose values are known."""
+        seen = (name for name, finding in self.findings.items() if not isinstance(finding, Likelihood | Belief | Not))
+        return {*seen, *self.interventions}
+
     def entries(self) -> list[Entry]:
         """Return the interventions, then the findings in the order in which they were entered."""
         settings = [{"variable": name, "kind": "do", "value": value} for name, value in self.interventions.items()]

@@ -8,6 +8,7 @@ from sepset.formats.dynamic import is_dynamic
 from sepset.model.base import Model
 from sepset.model.case import Case
 from sepset.workbench.findings import Known
+from sepset.workbench.methods import keywords_for
 from sepset.workbench.refusals import RequestError
 
 # What each remembered result depends on, so that a change keeps all that it can.
@@ -53,8 +54,7 @@ class Snapshot:
     @cached_property
     def case(self) -> Case:
         """The case, or for an influence diagram the solution, that answers every question."""
-        options = {"seed": 0} if self.method in ("likelihood-weighting", "gibbs") else {}
-        return self.intervened.given(self.known.findings, method=self.method, **options)
+        return self.intervened.given(self.known.findings, **keywords_for(self.method))
 
     @cached_property
     def earlier_case(self) -> Case | None:

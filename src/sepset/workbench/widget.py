@@ -24,7 +24,7 @@ from sepset.workbench.workspace import Workspace
 
 anywidget, traitlets = import_extra("anywidget", "notebook"), import_extra("traitlets", "notebook")
 
-SHARED_ACTIONS = {f"documents.{name}" for name in ("state", "status", "undo", "redo", "move", "lay_out")}
+SHARED_ACTIONS = {f"documents.{name}" for name in ("state", "is_warming", "undo", "redo", "move", "lay_out")}
 
 
 class Widget(anywidget.AnyWidget):  # type: ignore[misc, name-defined]
@@ -49,6 +49,7 @@ class Widget(anywidget.AnyWidget):  # type: ignore[misc, name-defined]
         pairs, method = as_pairs(findings), None
         if isinstance(model, Case):
             pairs, method = model.findings + pairs, None if model.exact else model.method
+            method = "limited-memory" if getattr(model, "limited_memory", False) else method
             model = getattr(model, "diagram", None) or model.model
         if not isinstance(model, Model) and not is_dynamic(model):
             raise wrong_kind("Widget", "a model or a case", model)

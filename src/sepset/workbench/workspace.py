@@ -4,14 +4,16 @@ import json
 import re
 import shutil
 import threading
+import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from sepset.model.findings import Findings
-from sepset.workbench.archive import Archive
+from sepset.workbench.archive import Archive, Listed
 from sepset.workbench.documents import Document
 from sepset.workbench.findings import Known, checked_findings
 from sepset.workbench.positions import made_roomy
@@ -19,20 +21,26 @@ from sepset.workbench.refusals import NotFoundError
 from sepset.workbench.snapshots import Snapshot
 
 MOST_IN_MEMORY = 16
+SPARE_SECONDS = 7 * 24 * 3600  # A spare copy may still be open in some tab.
 MOST_STEPS_AT_FIRST = 4
 
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder / "workbench"
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.launched_with: str | None = None
         """The document that the page shows first."""
+        self.launch_notices: list[str] = []
+        """What was remarked on reading its file."""
         self.warming = threading.Event()
         """Set while kernels are being loaded or compiled in the background."""
         self._archive = Archive(self.folder / "work.sqlite3")
         self._documents = lru_cache(MOST_IN_MEMORY)(lambda identity: Document(self._archive, identity))
         self._closers: dict[Callable[[], object], None] = {}
+        for entry in self._sorted_out()[1]:
+            if entry.changed < time.time() - SPARE_SECONDS:
+                with suppress(NotFoundError):  # Another server may be starting too.
+                    self.delete(entry.id)
 
     def create(self, model: Any, title: str, findings: Findings = (), method: str | None = None) -> Document:
         """Begin a document with `model`. The title serves while the model has no name."""
@@ -56,14 +64,32 @@ class Workspace:
 
     def recent(self) -> list[dict[str, Any]]:
         """List the documents, the latest first. Of untouched copies of one model, only the latest is listed."""
-        untouched, listed = set(), []
+        return [
+            {
+                "id": entry.id,
+                "title": json.loads(entry.settings).get("name") or json.loads(entry.title),
+                "origin": entry.origin,
+                "changed": entry.changed,
+                "size": entry.size,
+                "worked": self._is_worked_on(entry),
+            }
+            for entry in self._sorted_out()[0]
+        ]
+
+    def _sorted_out(self) -> tuple[list[Listed], list[Listed]]:
+        """Return the documents worth listing, and the spare ones: untouched, and empty or opened again since."""
+        untouched: set[str] = set()
+        listed, spare = [], []
         for entry in self._archive.listing():
-            worked = entry.revision > 0 or any((self.folder / entry.id).glob("*"))
-            if worked or (entry.size and entry.origin not in untouched):
-                listed.append(entry._asdict() | {"title": json.loads(entry.title), "worked": worked})
-            if not worked:
-                untouched.add(entry.origin)
-        return listed
+            if self._is_worked_on(entry):
+                listed.append(entry)
+                continue
+            (listed if entry.size and entry.origin not in untouched else spare).append(entry)
+            untouched.add(entry.origin)
+        return listed, spare
+
+    def _is_worked_on(self, entry: Listed) -> bool:
+        return entry.revision > 0 or any((self.folder / entry.id).glob("*"))
 
     def delete(self, identity: str) -> None:
         document = self.document(identity)

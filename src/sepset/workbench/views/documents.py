@@ -12,9 +12,12 @@ from sepset.formats.dynamic import is_dynamic
 from sepset.formats.files import PACKAGES
 from sepset.graph.named import counted
 from sepset.model.network import Network
-from sepset.workbench.calls import Call, Download, action, extension_of
+from sepset.runtime.notices import notice
+from sepset.workbench.calls import Call, Download, RequestError, action, extension_of
 from sepset.workbench.outline import kind_of
 from sepset.workbench.positions import laid_out, positions_of, unstretched
+
+FARTHEST = 1e9
 
 Format = Literal["json", "xdsl", "net", "dne", "bif", "xml", "uai"]
 
@@ -37,8 +40,16 @@ def start(call: Call) -> dict[str, Any]:
 
 
 @action
-def status(call: Call) -> dict[str, Any]:
-    return {"launchedWith": call.workspace.launched_with, "warming": call.workspace.warming.is_set()}
+def launched_with(call: Call) -> str | None:
+    """Return the document of the model that was named on the command line."""
+    for remark in call.workspace.launch_notices:
+        notice(remark)
+    return call.workspace.launched_with
+
+
+@action
+def is_warming(call: Call) -> bool:
+    return call.workspace.warming.is_set()
 
 
 @action
@@ -94,6 +105,8 @@ def move(call: Call, offsets: list[tuple[str, float, float]]) -> None:
         if name not in places:
             raise UnknownVariableError(name, call.model.variables)
     shifted = {name: (places[name][0] + dx, places[name][1] + dy) for name, dx, dy in offsets}
+    if any(abs(coordinate) > FARTHEST for place in shifted.values() for coordinate in place):
+        raise RequestError("That is too far from the other nodes.")
     label = f"Move {next(iter(shifted)) if len(shifted) == 1 else counted(len(shifted), 'node')}"
     call.commit_snapshot(call.snapshot.changed(model=move_nodes(call.model, shifted)), label, only_moved=True)
 

@@ -2,21 +2,18 @@
 
 from typing import Any, Literal
 
-from sepset.errors import SepsetError, TooLargeError, amount
+from sepset.errors import ImpossibleEvidenceError, SepsetError, amount
 from sepset.formats.dynamic import is_dynamic
 from sepset.graph.named import counted
-from sepset.model.field import MarkovField
-from sepset.model.findings import Belief, Likelihood, Not
 from sepset.workbench.beliefs import beliefs_of
 from sepset.workbench.calls import Call, RequestError, action
 from sepset.workbench.findings import Known, checked_findings
+from sepset.workbench.methods import Method
 from sepset.workbench.refusals import described
-from sepset.workbench.snapshots import Snapshot
+from sepset.workbench.separation import separation_of
 
 MAX_EXPLANATIONS = 100
 MAX_UNROLLED = 5000
-
-Method = Literal["likelihood-weighting", "loopy-belief-propagation", "gibbs"]
 
 
 @action
@@ -67,7 +64,7 @@ def use_method(call: Call, method: Method | None) -> dict[str, Any]:
     snapshot = call.snapshot.changed(method=method, earlier=None)
     if method is not None:
         snapshot.case.marginals()
-    call.commit_snapshot(snapshot, "Estimate" if method else "Answer exactly")
+    call.commit_snapshot(snapshot, f"Use {method or 'the exact method'}")
     return beliefs(call)
 
 
@@ -88,7 +85,7 @@ def explanations(call: Call, over: list[str] | None = None, k: int = 3) -> list[
         raise RequestError(f"At most {MAX_EXPLANATIONS} explanations can be listed.", field="k")
     case = call.snapshot.case
     if over is None:
-        settled = {*_certain(call.snapshot), *call.snapshot.interventions}
+        settled = call.snapshot.known.certain
         over = [name for name in case.model.variables if name not in settled]
     found = case.explanations(over, k) if over else []
     return [{"states": list(each.states.items()), "logProbability": float(each.log_probability)} for each in found]
@@ -97,32 +94,7 @@ def explanations(call: Call, over: list[str] | None = None, k: int = 3) -> list[
 @action
 def separation(call: Call, variables: list[str]) -> dict[str, Any]:
     """Return what the findings separate from these variables, and an open path if exactly two are named."""
-    snapshot = call.snapshot
-    model: Any = snapshot.plain
-    given = {*_certain(snapshot), *snapshot.interventions}
-    sources = [name for name in variables if name not in given]
-    others = [name for name in model.variables if name not in given and name not in variables]
-    answer: dict[str, Any] = {"sources": sources, "separated": [], "pair": None}
-    if not sources:
-        return answer
-    if isinstance(model, MarkovField):
-        answer["separated"] = [name for name in others if model.graph.separated(sources, name, given)]
-        if len(sources) == 2:
-            answer["pair"] = {"separated": model.graph.separated(*sources, given), "path": None}
-        return answer
-    dag, uncertain = model.dag, [name for name in snapshot.findings if name not in given]
-    if snapshot.interventions:
-        dag = type(dag)([arc for arc in dag.arcs if arc[1] not in snapshot.interventions], dag.nodes)
-    connected = set(dag.d_connected(sources, given, uncertain=uncertain))
-    answer["separated"] = [name for name in others if name not in connected]
-    if len(sources) == 2:
-        path = dag.open_path(*sources, given, uncertain=uncertain)
-        answer["pair"] = {"separated": path is None, "path": path and path.nodes, "forward": path and path.forward}
-    return answer
-
-
-def _certain(snapshot: Snapshot) -> list[str]:
-    return [name for name, finding in snapshot.findings.items() if not isinstance(finding, Likelihood | Belief | Not)]
+    return separation_of(call.snapshot, variables)
 
 
 def _enter(call: Call, entry: dict[str, Any], label: str) -> dict[str, Any]:
@@ -136,10 +108,11 @@ def _commit_if_possible(call: Call, known: Known, label: str) -> dict[str, Any]:
     If it was out of reach already they are kept, because further findings may bring it back.
     """
     snapshot = call.snapshot.knowing(known)
+    checked_findings(snapshot.intervened, known.findings)
     try:
         answer = beliefs_of(snapshot)
-    except TooLargeError as error:
-        if "error" not in beliefs(call)["beliefs"]:
+    except SepsetError as error:
+        if isinstance(error, ImpossibleEvidenceError) or "error" not in beliefs(call)["beliefs"]:
             raise
         answer = {"error": described(error)}
     call.commit_snapshot(snapshot, label)

@@ -72,6 +72,7 @@ function Scene(props) {
     />`;
   };
   const linkEnd = link && (boxes.get(link.point ? link.to : latest) ?? (link.point && { ...link.point, width: 0, height: 0 }));
+  const refused = problem?.arc && [boxes.get(problem.arc.from), boxes.get(problem.arc.to)];
   const linkStart = link && boxes.get(link.from);
 
   return html`<div class=${classes("canvas", beliefs && beliefs.revision !== doc.revision && "stale", props.onState && "enterable")}>
@@ -86,6 +87,7 @@ function Scene(props) {
           html`<${Arcs} graph=${graph} boxes=${boxes} region=${region} selection=${selection} selectable=${Boolean(onDelete)} arcStyle=${arcStyle} />`}
           ${linkStart && linkEnd && linkStart !== linkEnd &&
           html`<${Bundle} shapes=${[arcShape(linkStart, linkEnd)]} width="2.5" look="selected dashed" />`}
+          ${refused?.every(Boolean) && html`<${Bundle} shapes=${[arcShape(...refused, 26)]} width="2.5" look="danger dashed refused" />`}
         </svg>
         ${region && graph.nodes.filter((node) => node.name === latest || overlap(boxes.get(node.name), region)).map(draw)}
       </div>

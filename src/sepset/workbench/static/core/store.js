@@ -10,7 +10,7 @@ let state = {
   opening: false,
   beliefs: null,
   selection: NOTHING_SELECTED,
-  problem: null, // A refused change, shown on the canvas: {message, at, variables}.
+  problem: null, // A refused change, shown on the canvas: {message, at, variables, arc}.
   toasts: [],
   pending: 0,
   offline: false,

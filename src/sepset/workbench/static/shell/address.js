@@ -9,7 +9,7 @@ export function followAddress() {
     store.set({ opening: true });
     const [first, view] = location.hash.slice(1).split("/");
     try {
-      const id = first === "start" ? null : first || (await ask("documents.status")).launchedWith;
+      const id = first === "start" ? null : first || (await ask("documents.launched_with"));
       id && id === store.get().doc?.id ? showView(view) : await openDocument(id, view);
     } catch (error) {
       toast(error.message, "danger");

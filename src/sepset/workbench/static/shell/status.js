@@ -14,7 +14,7 @@ export function Activity({ idle = null }) {
     if (!working) return;
     let current = true;
     const explain = async () => {
-      const { warming } = await ask("documents.status").catch(() => ({}));
+      const warming = await ask("documents.is_warming").catch(() => false);
       if (current && warming) setLabel("Compiling for this computer. It happens only once…");
     };
     const timers = [setTimeout(() => setLabel("Working…"), NOTICEABLE_MS), setTimeout(explain, LONG_MS)];

@@ -4,16 +4,9 @@ import { clearFinding, findingText, titleOf } from "../../core/findings.js";
 import { counted, figure, fromLog, percent } from "../../core/numbers.js";
 import { classes, html } from "../../core/preact.js";
 import { useStore } from "../../core/store.js";
-import { Button, Problem, Section } from "../../parts/index.js";
+import { Button, Section } from "../../parts/index.js";
 import { NodeLink } from "./link.js";
-
-const METHODS = new Map([
-  ["likelihood-weighting", "likelihood weighting"],
-  ["loopy-belief-propagation", "belief propagation"],
-  ["gibbs", "Gibbs sampling"],
-]);
-
-const use = (method) => commit("explore.use_method", { method });
+import { MethodInUse, NoAnswer } from "./methods.js";
 
 export function Evidence({ doc }) {
   const beliefs = useStore((state) => state.beliefs);
@@ -21,7 +14,6 @@ export function Evidence({ doc }) {
   const { findings, plain } = doc;
   const clearAll = () => clearFinding(...findings.map(({ variable }) => variable));
   const clashing = (problem ?? beliefs?.error)?.variables ?? [];
-  const error = beliefs?.error ?? (problem?.kind === "TooLargeError" && { ...problem, message: "That has no exact answer within reach." });
   return html`<${Section} title="Findings" actions=${findings.length > 0 && html`<${Button} kind="quiet" small onClick=${clearAll}>Clear all<//>`}>
     ${!findings.length &&
     html`<p class="muted">
@@ -40,9 +32,9 @@ export function Evidence({ doc }) {
         </li>`;
       })}
     </ul>`}
-    <${Problem} error=${error}>${error?.kind === "TooLargeError" && html`<${Estimates} doc=${doc} />`}<//>
+    <${NoAnswer} doc=${doc} error=${beliefs?.error} problem=${problem} />
     ${beliefs && !beliefs.error && html`<${Totals} doc=${doc} beliefs=${beliefs} />`}
-    ${doc.method && html`<${Approximate} method=${doc.method} beliefs=${beliefs} />`}
+    ${doc.method && html`<${MethodInUse} method=${doc.method} beliefs=${beliefs} />`}
   <//>`;
 }
 
@@ -62,17 +54,3 @@ function Totals({ doc, beliefs: { logEvidence, expectedUtility, revision } }) {
     html`<dt>Expected utility, deciding best</dt><dd data-expected-utility=${expectedUtility}>${figure(expectedUtility, 6)}</dd>`}
   </dl>`;
 }
-
-function Estimates({ doc }) {
-  if (doc.plain.kind === "diagram") return null;
-  const unfit = doc.plain.kind === "field" ? "likelihood-weighting" : "gibbs";
-  return html`<div class="stack explore-estimates">
-    ${[...METHODS].map(([method, text]) => method !== unfit && html`<${Button} small onClick=${() => use(method)}>Estimate by ${text}<//>`)}
-  </div>`;
-}
-
-const Approximate = ({ method, beliefs }) =>
-  html`<div class="explore-approximate stack" role="status">
-    <p><strong>These are estimates</strong> by ${METHODS.get(method) ?? method}. ${beliefs?.reliable === false && html`<strong>They are unreliable.</strong>`} ${beliefs?.remarks?.join(" ")}</p>
-    <${Button} small onClick=${() => use(null)}>Go back to exact answers<//>
-  </div>`;

@@ -1,0 +1,23 @@
+"""The ways to an answer that are offered when the exact one is out of reach. None is ever taken unasked."""
+
+from typing import Any, Literal
+
+from sepset.model.field import MarkovField
+
+Method = Literal["likelihood-weighting", "loopy-belief-propagation", "gibbs", "limited-memory"]
+
+
+def methods_for(model: Any) -> list[Method]:
+    """Return the methods that suit a plain model."""
+    if hasattr(model, "decisions"):
+        return ["limited-memory"] if len(model.decisions) > 1 else []
+    if isinstance(model, MarkovField):
+        return ["loopy-belief-propagation", "gibbs"]
+    return ["likelihood-weighting"] if model.continuous else ["likelihood-weighting", "loopy-belief-propagation"]
+
+
+def keywords_for(method: str | None) -> dict[str, Any]:
+    """Return what `given` takes for a method. Samplers are seeded, so that a reload shows the same numbers."""
+    if method == "limited-memory":
+        return {"limited_memory": True}
+    return {"method": method, "seed": 0} if method in ("likelihood-weighting", "gibbs") else {"method": method}
