@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sepset.engine.backtracking import choose_at_random, choose_ranked, weights_for
-from sepset.engine.batch import PROBES, lane_count, portions, row_evidence, shared_plans
+from sepset.engine.batch import LANE_GAIN, PROBES, lane_count, portions, row_evidence, shared_plans
 from sepset.engine.exact import EVERYTHING, MAX_MEMORY, MAX_WORK, JunctionTree
 from sepset.engine.factors import FactorGraph
 from sepset.engine.lane_choices import complete_rows
 from sepset.engine.lane_counts import count_row, count_rows
 from sepset.engine.lanes import Rows
-from sepset.engine.plan import Plan, flags, make_plan
+from sepset.engine.plan import FACTOR_COST, PLAN_COST, Plan, flags, make_plan
 from sepset.engine.propagation import Program, distribute
 from sepset.errors import TooLargeError, amount
 from sepset.runtime.arrays import Codes, Floats, Ints
@@ -23,6 +23,10 @@ from sepset.runtime.threads import chunks, parallel_map
 
 MOST_KEPT_BYTES = 2**28  # Of the plans of single rows. Beyond it, a row is planned again in each pass.
 SINGLE_ROWS_AT_ONCE = 64
+# Prices, in visits to a cell, as in `plan`.
+CACHED_WORK = 2**17  # The lanes of a larger plan leave the cache, and a cell costs as much as for a single row.
+ROW_COST = 7_000
+PASSES = 10  # A plan that is kept serves about so many.
 
 
 class Expected(NamedTuple):
@@ -48,6 +52,7 @@ class PlannedRows:
         groups = (
             list(shared_plans(JunctionTree(), graph, self._rows(), self._columns, EVERYTHING)) if self.count else []
         )
+        groups = [(plan, chosen) for plan, chosen in groups if not self._cheaper_alone(plan, chosen)]
         self._pieces = [(plan, plan.program, some) for plan, chosen in groups for some in portions(plan, chosen)]
         alone = np.ones(self.count, bool)
         for _, chosen in groups:
@@ -136,19 +141,41 @@ class PlannedRows:
         if plan is not None:
             _check_size(plan.work, plan.memory)
             plan.tree.steps["wanted"][1:] = 1  # The tables' own posteriors too.
-            self._room -= 3 * plan.tree.steps.nbytes + plan.tree.axes.nbytes + 8 * plan.tree.n_offsets
+            self._room -= _bytes(plan)
         if self._room > 0:
             self._plans[row] = plan
         return plan
+
+    def _cheaper_alone(self, shared: Plan, chosen: Ints) -> bool:
+        """Say whether rows do better without their shared plan, given that their own plans serve many passes."""
+        price = shared.work / (LANE_GAIN if shared.work <= CACHED_WORK else 1)
+        if price <= 2 * ROW_COST:
+            return False
+        evidence = (row_evidence(self.graph, self._columns, self.codes[:, row]) for row in _probes(chosen))
+        if not (plans := [plan for one in evidence if (plan := make_plan(self.graph, one, EVERYTHING))]):
+            return False
+        if (work := sum(plan.work for plan in plans) / len(plans)) >= price:
+            return False
+        kept = max(map(_bytes, plans)) * self.count <= MOST_KEPT_BYTES
+        planning = (PLAN_COST + FACTOR_COST * self.graph.n_variables) / (PASSES if kept else 1)
+        return ROW_COST + work + planning < price
 
     def _price(self, alone: Ints) -> float:
         """Estimate the work of the rows that go one by one, and refuse it if it is too much."""
         if not len(alone):
             return 0.0
         by_holes = alone[np.argsort((self.codes[:, alone] < 0).sum(axis=0), kind="stable")]
-        probes = [self._plan(row) for row in by_holes[:: -math.ceil(len(alone) / PROBES)].tolist()]
+        probes = [self._plan(row) for row in _probes(by_holes)]
         work = sum(plan.work for plan in probes if plan) / len(probes)
         return work * len(alone)
+
+
+def _probes(rows: Ints) -> list[int]:
+    return rows[:: -math.ceil(len(rows) / PROBES)].tolist()  # type: ignore[no-any-return]
+
+
+def _bytes(plan: Plan) -> int:
+    return int(3 * plan.tree.steps.nbytes + plan.tree.axes.nbytes + 8 * plan.tree.n_offsets)
 
 
 def _left_over(rows: Rows) -> list[list[int]]:
