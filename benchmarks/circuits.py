@@ -9,6 +9,9 @@ import numpy as np
 import sepset as ss
 
 COMPILE_SECONDS = 40
+TOO_LARGE = ("andes", "pigs", "mildew", "barley", "diabetes", "link", "munin1", "munin2")
+"""Version 4.2.7 compiled none of these in time. Waiting for that takes five minutes, so it is done only when asked."""
+RETRY = "ALL_CIRCUITS"
 
 
 def _serve(connection, net: ss.Network, queries: list[dict[str, str]]) -> None:

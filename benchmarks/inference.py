@@ -14,13 +14,13 @@ import numpy as np
 import pyagrum
 
 import sepset as ss
-from benchmarks.circuits import COMPILE_SECONDS, circuit_seconds
+from benchmarks.circuits import COMPILE_SECONDS, RETRY, TOO_LARGE, circuit_seconds
 from benchmarks.harness import Table, figure, geometric_mean, process_cost, ratio, seconds
 from benchmarks.networks import generated, random_findings, unpacked
 
 NETWORKS = "alarm hepar2 pathfinder andes pigs water mildew barley diabetes link munin1 munin2".split()  # noqa: SIM905
 QUERIES = 200
-PEER_SECONDS = 2.5
+PEER_SECONDS = 1.5
 PYAGRUM_SCRIPT = """
 import sys, pyagrum
 net = pyagrum.loadBN(sys.argv[1])
@@ -72,7 +72,8 @@ def all_marginals() -> Table:
         "Mean milliseconds for `net.given(findings).marginals()` and reading every marginal as an array, with another "
         f"random fifth of the variables observed each time. pyAgrum's is the faster of its two engines, on as many of "
         f"the {QUERIES} queries as it answers in {PEER_SECONDS} s; the ratio to it is over those same queries. "
-        f"compiled-knowledge runs LLVM circuits; a dash means that compiling took over {COMPILE_SECONDS} s. "
+        f"compiled-knowledge runs LLVM circuits, and gets {COMPILE_SECONDS} s to compile them. Where it is not run, "
+        f"version 4.2.7 ran out of that time when last tried; `{RETRY}=1` tries again. "
         "Memory is sepset's peak for one query.",
         ["Network", "sepset", "pyAgrum", "Ratio", "compiled-knowledge", "Ratio", "sepset, MB"],
     )
@@ -92,19 +93,22 @@ def all_marginals() -> Table:
             for some in (queries[1 : done + 1], queries)
         )
         to_agrum.append(agrum / same)
-        compiled = ["-", "-"]
-        if (
-            sys.version_info >= (3, 12)
-            and not os.environ.get("NO_CIRCUITS")
-            and (found := circuit_seconds(net, queries))
-        ):
+        if name in TOO_LARGE and not os.environ.get(RETRY):
+            compiled = ["not run", ""]
+        elif sys.version_info < (3, 12):
+            compiled = ["needs Python 3.12", ""]
+        elif (found := circuit_seconds(net, queries)) is None:
+            compiled = ["out of time", ""]
+        else:
             np.testing.assert_allclose(found[1], expected, atol=1e-9)
             to_circuits.append(found[0] / mine)
             compiled = [figure(found[0] * 1e3), ratio(to_circuits[-1])]
         memory = peak_megabytes(partial(ours, net, queries[0]))
         table.add(name, figure(mine * 1e3), figure(agrum * 1e3), ratio(to_agrum[-1]), *compiled, figure(memory))
     table.summary = f"Geometric mean: **{ratio(geometric_mean(to_agrum))}** pyAgrum (least {ratio(min(to_agrum))})"
-    table.summary += f" and **{ratio(geometric_mean(to_circuits))}** compiled-knowledge." if to_circuits else "."
+    table.summary += (
+        f" and **{ratio(geometric_mean(to_circuits))}** compiled-knowledge, where it ran." if to_circuits else "."
+    )
     return table
 
 
