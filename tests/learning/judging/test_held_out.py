@@ -103,3 +103,19 @@ def test_a_state_seen_once_and_binned_numbers_reach_every_fold():
 def test_mistakes_are_named(call, message):
     with pytest.raises(ss.SepsetError, match=message):
         call(college_plans())
+
+
+def test_many_complete_rows_have_the_likelihood_of_the_full_joint():
+    model = random_network(6, 4, 0.5, seed=5)
+    rows = model.sample(10_000, seed=0)
+    expected = np.log(full_joint(model)[tuple(rows.select(pl.all().to_physical()).to_numpy().T)]).sum()
+    for table in (rows, rows.reverse().select(reversed(rows.columns))):
+        found = evaluate(model, table)
+        assert (found.cases, found.impossible) == (10_000, 0)
+        assert found.log_likelihood == pytest.approx(expected, rel=1e-12)
+
+
+def test_an_impossible_row_among_many_is_counted():
+    coin = ss.Network({"Coin": ss.Table(["heads", "tails", "edge"], [0.5, 0.5, 0])})
+    found = evaluate(coin, {"Coin": ["heads", "tails"] * 5000 + ["edge"] * 3})
+    assert (found.impossible, found.log_likelihood) == (3, -math.inf)

@@ -1,6 +1,7 @@
 """Fitting a network with continuous variables: in one pass, or by EM if there are holes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from sepset.learning.continuous.mixed_layout import MixedLayout
 from sepset.learning.continuous.moments import Moments
 from sepset.learning.continuous.prior import BGe
 from sepset.learning.continuous.reading import refuse_numbers_above_states
-from sepset.learning.continuous.regression import Estimates, Regressor
+from sepset.learning.continuous.regression import Estimates, Regressor, solved
 from sepset.learning.incomplete.fitting import BLEND, HIDDEN_RESTARTS, Settings
 from sepset.learning.incomplete.layout import Imagined
 from sepset.learning.incomplete.loop import Run, run_em
@@ -63,17 +64,16 @@ def fit_mixed(
     tell_heavy_prior(moments, prior)
     if cases.complete:
         regressors = _regressors(dag, moments, free, prior, mode)
-        found = {child: _in_one_pass(own, moments_of(cases, child)) for child, own in regressors.items()}
+        plain = _plain_together({c: own for c, own in regressors.items() if moments_of(cases, c) is moments}, moments)
+        found = {
+            child: plain.get(child) or _in_one_pass(own, moments_of(cases, child).reduced(own.switches))
+            for child, own in regressors.items()
+        }
         estimates = {child: own for child, (own, _) in found.items()}
         local: dict[str, Distribution] = {
             own.name: own.gaussian(estimates[child].regressions) for child, own in regressors.items()
         }
-        positions = cases.positions(cases.order)
-        counts = {
-            name: moments_of(cases, child).table([*map(positions.__getitem__, dag.parents(name)), child])
-            for name, child in ids.items()
-            if child not in regressors
-        }
+        counts = cases.family_counts(dag, [name for name, child in ids.items() if child not in regressors])
         fitted = Fitted(local, counts, {moments.names[child]: part for child, (_, part) in found.items()})
     else:
         step, run = fit_by_em(model, cases, free, prior, mode, imagined, how)
@@ -143,6 +143,22 @@ def _statistics(regressor: Regressor, moments: Moments) -> Groups:
     for padded, part in zip(parts, groups[:3], strict=True):
         padded[present] = part
     return Groups(parts[0], parts[1], parts[2], groups.deviations, groups.starts)
+
+
+def _plain_together(regressors: Mapping[int, Regressor], moments: Moments) -> dict[int, tuple[Estimates, float]]:
+    """Return `_in_one_pass` for the families that need no special care, solving all those of a size as one array."""
+    by_width, cases, found = defaultdict(list), moments.total, {}
+    for child, own in regressors.items():
+        if own.configurations == 1 and not own.has_prior and not own.constant and cases > len(own.columns):
+            by_width[len(own.columns)].append(child)
+    for children in by_width.values():
+        statistics = [_statistics(regressors[child], moments)[:3] for child in children]
+        regressions, thin, exact, redundant = solved(*map(np.concatenate, zip(*statistics, strict=True)))
+        logs = np.log(2 * math.pi * regressions[:, 1]) + 2 * np.log(moments.scales[moments.places[children]]) + 1
+        for at in () if redundant else np.flatnonzero(regressions[:, 1] >= FAINT_NOISE).tolist():
+            row = slice(at, at + 1)
+            found[children[at]] = Estimates(regressions[row], thin[row], exact[row], False), -cases * logs.item(at) / 2
+    return found
 
 
 def _in_one_pass(regressor: Regressor, moments: Moments) -> tuple[Estimates, float]:

@@ -12,6 +12,8 @@ LEAST_SHARE = 1e-12
 """A variable is a linear function of others if they leave less than this share of its variance."""
 CONSTANT = 1e-28
 """A variance below this, in a standardised column, is rounding."""
+CENTRED = 1e-8
+"""A mean below this is nothing beside a variance above it."""
 MOST_PRODUCTS = 2**22
 
 
@@ -60,11 +62,16 @@ def gather(numbers: Floats, weights: Floats, cells: Ints | None = None, *, tabul
     firsts, plain = starts[:-1], bool((weights == 1).all())
     counts = np.add.reduceat(weights, firsts)
     means = np.add.reduceat(numbers if plain else numbers * weights, firsts, axis=1) / counts
+    if tabulate is None:
+        tabulate = len(counts) * width * width <= max(MOST_PRODUCTS, 2 * numbers.size) and len(counts) * 8 <= rows
+    if tabulate and plain and len(counts) == 1 and (np.abs(means) < CENTRED).all():
+        # Standardised columns need no copy: their means can be taken off the products without losing digits.
+        products = numbers @ numbers.T
+        if (products.diagonal() >= CENTRED * rows).all():
+            return Groups(counts, means.T.copy(), (products - rows * (means * means.T))[None], np.zeros((0, 0)), starts)
     deviations = numbers - (means if len(counts) == 1 else means.repeat(np.diff(starts), axis=1))
     if not plain:
         deviations *= np.sqrt(weights)
-    if tabulate is None:
-        tabulate = len(counts) * width * width <= max(MOST_PRODUCTS, 2 * numbers.size) and len(counts) * 8 <= rows
     if not tabulate:
         return Groups(counts, means.T.copy(), np.zeros((0, 0, 0)), np.ascontiguousarray(deviations), starts)
     products = np.empty((len(counts), width, width))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,16 +64,16 @@ class Regressor:
             shrunk = counts / (counts + prior.mean_cases)
             pulled = (prior.mean_cases * shrunk)[:, None, None] * means[:, :, None] * means[:, None, :]
             products = products + pulled + np.diag(prior.ridges)
-            return _solved(counts + self._imagined, means * shrunk[:, None], products)
+            return solved(counts + self._imagined, means * shrunk[:, None], products)
         thin = counts <= len(self.columns)
-        own = _solved(counts, means, products, ~thin)
+        own = solved(counts, means, products, ~thin)
         if not thin.any():
             return own
         counts, means, products = merged(groups, np.zeros(len(counts), np.int64))[:3]
         if counts[0] <= len(self.columns):  # Too few for any slope: the column's own mean and variance.
             own.regressions[thin] = np.eye(len(self.columns) + 1)[1]
         else:
-            own.regressions[thin] = _solved(counts, means, products).regressions
+            own.regressions[thin] = solved(counts, means, products).regressions
         return own._replace(thin=thin)
 
     def log_prior(self, regressions: Floats) -> float:
@@ -90,10 +90,11 @@ class Regressor:
         scale = self._scales[-1]
         slopes = regressions[:, 2:] * (scale / self._scales[:-1])
         intercepts = self._shifts[-1] + scale * regressions[:, 0] - slopes @ self._shifts[:-1]
-        by_parent = dict(zip(self._measured, slopes.T, strict=True))
-        return Gaussian(intercepts, regressions[:, 1] * scale**2, by_parent, self._parents).bind(
-            self.name, self._parent_states
-        )
+        parts: list[Any] = [intercepts, regressions[:, 1] * scale**2, *slopes.T]
+        if len(regressions) == 1:  # Plain numbers are much quicker to check.
+            parts = [part.item() for part in parts]
+        by_parent = dict(zip(self._measured, parts[2:], strict=True))
+        return Gaussian(parts[0], parts[1], by_parent, self._parents).bind(self.name, self._parent_states)
 
     def standardised(self, gaussian: Gaussian) -> Floats:
         """Undo `gaussian`."""
@@ -103,7 +104,7 @@ class Regressor:
         return np.column_stack([intercepts, variances, own[:, 2:] * (self._scales[:-1] / scale)])
 
 
-def _solved(counts: Floats, means: Floats, products: Floats, used: Flags | bool = True) -> Estimates:
+def solved(counts: Floats, means: Floats, products: Floats, used: Flags | bool = True) -> Estimates:
     """Regress the last column on the others by Gauss-Jordan elimination, in all groups at once."""
     swept, redundant, counts = products.copy(), False, np.maximum(counts, 1e-100)
     for place in range(products.shape[1] - 1):

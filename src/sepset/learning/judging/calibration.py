@@ -28,12 +28,10 @@ class Calibration(Shown):
 
     @classmethod
     def of(cls, forecasts: Floats, happened: Flags, weights: Floats, bins: int) -> "Calibration":
-        places, bands = np.minimum((forecasts * bins).astype(np.int64), bins - 1), []
-        for place in np.unique(places).tolist():
-            inside = places == place
-            own = weights[inside]
-            means = (weighted_mean(values[inside], own) for values in (forecasts, happened))
-            bands.append(Band(place / bins, (place + 1) / bins, total(own), *means))
+        true, bands = _by_band(forecasts[happened], weights[happened], bins), []
+        for place, (cases, said) in _by_band(forecasts, weights, bins).items():
+            observed = true[place][0] / cases if place in true else 0.0
+            bands.append(Band(place / bins, (place + 1) / bins, cases, said / cases, observed))
         return cls(tuple(bands))
 
     @property
@@ -47,6 +45,19 @@ class Calibration(Shown):
         for low, high, cases, forecast, observed in self.bands:
             lines.append(f"{low:.2f}-{high:.2f}  {cases:9,.8g}  {forecast:8.3f}  {observed:8.3f}")
         return "\n".join([*lines, f"Calibration error {self.error:.4f}"])
+
+
+def _by_band(forecasts: Floats, weights: Floats, bins: int) -> dict[int, tuple[float, float]]:
+    """Return each band's weight and weighted sum of forecasts. They are added in rising order, not that of the rows."""
+    if (weights == 1).all():
+        forecasts = np.sort(forecasts)
+    else:
+        order = np.lexsort((weights, forecasts))
+        forecasts, weights = forecasts[order], weights[order]
+    places = np.minimum((forecasts * bins).astype(np.int64), bins - 1)
+    firsts = np.flatnonzero(np.concatenate([[len(places) > 0], places[1:] != places[:-1]]))
+    sums = (np.add.reduceat(values, firsts).tolist() for values in (weights, forecasts * weights))
+    return dict(zip(places[firsts].tolist(), zip(*sums, strict=True), strict=True))
 
 
 def total(values: Floats) -> float:

@@ -10,15 +10,20 @@ import numpy as np
 from sepset.data import CodedTable, Missing, code_table
 from sepset.errors import DataError, QueryError, UnknownStateError, listing
 from sepset.learning.cases import Data
+from sepset.learning.counts import Counts
+from sepset.learning.incomplete.tables import log_likelihood
 from sepset.learning.judging.calibration import Calibration, total, weighted_mean
 from sepset.model.distribution import States
 from sepset.model.kinds import checked_network
 from sepset.model.network import Network
 from sepset.model.prediction import posteriors
+from sepset.model.table import Table
 from sepset.runtime.arrays import Codes, Floats
 from sepset.runtime.display import Shown
 from sepset.runtime.notices import notice
 from sepset.runtime.options import whole_number
+
+FEWEST_COUNTED = 8000  # Rows. With fewer, the work for each variable outweighs what counting saves.
 
 
 class Misses(NamedTuple):
@@ -118,9 +123,12 @@ class Evaluation(Shown):
         made = self._made()
         predicted, size = made.likeliest(), len(made.states)
         pairs = np.where(predicted < 0, -1, made.actual.astype(np.int64) * size + predicted)
+        order = np.argsort(pairs)
+        found, firsts = np.unique(pairs[order], return_index=True)
         return {
-            (made.states[pair // size], made.states[pair % size]): total(made.weights[pairs == pair])
-            for pair in np.unique(pairs[pairs >= 0]).tolist()
+            (made.states[pair // size], made.states[pair % size]): total(weights)
+            for pair, weights in zip(found.tolist(), np.split(made.weights[order], firsts[1:]), strict=True)
+            if pair >= 0
         }
 
     def calibration(self, state: str | None = None, bins: int = 10) -> Calibration:
@@ -200,8 +208,9 @@ def evaluate(
     if absent := sorted(set(model.variables) - {*table.names, *table.numeric}):
         notice(f"The table has no column for {listing(absent)}. The likelihood is that of the other variables.")
     counts = np.ones(table.rows) if table.weights is None else table.weights
-    logs, counted = posteriors(model, table, ())[1][counts > 0], counts[counts > 0]
-    found = Evaluation(total(counted), total(logs * counted), total(counted[logs == -np.inf]))
+    if (found := _by_counting(model, table)) is None:
+        logs, counted = posteriors(model, table, ())[1][counts > 0], counts[counts > 0]
+        found = Evaluation(total(counted), total(logs * counted), total(counted[logs == -np.inf]))
     if target is None:
         return found
     if target not in table.numeric:
@@ -210,6 +219,22 @@ def evaluate(
     if not (known := ~np.isnan(errors) & (counts > 0)).any():
         raise DataError(f"No possible row records the target {target!r}, so there is nothing to check against.")
     return replace(found, misses=Misses(target, errors[known], counts[known]))
+
+
+def _by_counting(model: Network, table: CodedTable) -> Evaluation | None:
+    """Return the likelihood of many complete and possible rows from their counts, which is quicker than row by row."""
+    if table.rows < FEWEST_COUNTED or table.weights is not None or len(table.names) < len(model.variables):
+        return None
+    tables = model.distributions
+    if not all(isinstance(one, Table) and one.rows.size <= table.rows for one in tables.values()):
+        return None
+    if table.codes.min() < 0:
+        return None
+    ids = {name: column for column, name in enumerate(table.names)}
+    families = [[ids[member] for member in (*one.parents, name)] for name, one in tables.items()]
+    counts = Counts(table.names, table.states, table.codes).tables(families)
+    log = math.fsum(map(log_likelihood, counts, (one.rows for one in tables.values())))
+    return Evaluation(float(table.rows), log, 0.0) if log > -math.inf else None
 
 
 def _forecasts(model: Network, table: CodedTable, target: str, counts: Floats) -> Forecasts:
