@@ -58,3 +58,16 @@ def test_countless_sets_are_listed_up_to_a_limit(listed, start):
 
     assert len(set(listed(ladder(5), "X", "Y"))) == 32
     assert np.shape(list(set(listed(ladder(40), "X", "Y", k=7)))) == (7, 40)
+
+
+def test_one_mediator_of_a_long_chain_is_a_front_door():
+    names = [f"V{place}" for place in range(3000)]
+    graph = ss.DAG([*itertools.pairwise(names), ("U", names[0]), ("U", names[-1])])
+    ((mediator,),) = frontdoor_sets(graph, names[0], names[-1], hidden="U", k=1)
+    assert mediator in names[1:-1]
+
+
+def test_thousands_of_common_causes_are_the_one_back_door_set():
+    causes = tuple(f"C{place}" for place in range(3000))
+    graph = ss.DAG([("X", "Y"), *itertools.product(causes, "XY")])
+    assert backdoor_sets(graph, "X", "Y") == [causes]

@@ -47,21 +47,31 @@ def minimal_backdoor_ids(question: Question) -> Iterator[set[int]]:
     parents = Cut(dag, out_of=treatments).parents
     relevant = reached(parents, treatments | outcomes)
     usable = relevant - hidden - outcomes - reached(dag.child_ids, treatments)
-    neighbours: list[set[int]] = [set() for _ in parents]
+    # The members of a family meet at a node of its own, since joining every two would take quadratic time.
+    links: list[list[int]] = [[] for _ in range(2 * len(parents))]
     for node in relevant:
-        family = (node, *parents[node])
+        links[meeting := len(parents) + node] = family = [node, *parents[node]]
         for member in family:
-            neighbours[member].update(family)
-    waiting: list[tuple[set[int], set[int]]] = [(treatments, set())]
+            links[member].append(meeting)
+    beside_outcomes = reached(links, outcomes, usable)
+    waiting: list[Iterator[tuple[set[int], set[int]]]] = [iter([(treatments, set())])]
     while waiting:
-        seeds, kept = waiting.pop()
-        near = reached(neighbours, seeds, usable)
+        if (branch := next(waiting[-1], None)) is None:
+            waiting.pop()
+            continue
+        seeds, kept = branch
+        near = reached(links, seeds, usable)
         if not near.isdisjoint(outcomes):
             continue
-        border = set().union(*(neighbours[node] for node in near)) - near
-        far = reached(neighbours, outcomes, border)
-        separator = {node for node in border if not far.isdisjoint(neighbours[node])}
+        border = {other for node in near for other in links[node]} - near
+        far = reached(links, outcomes, border)
+        separator = {node for node in border if not far.isdisjoint(links[node])}
         if kept <= separator:
             yield separator
-            side, free = reached(neighbours, near, separator), sorted(separator - kept)
-            waiting += [(side | {node}, kept.union(free[:place])) for place, node in enumerate(free)]
+            free = [node for node in sorted(separator - kept) if beside_outcomes.isdisjoint(links[node])]
+            waiting.append(_branches(reached(links, near, separator), kept, free))
+
+
+def _branches(side: set[int], kept: set[int], free: list[int]) -> Iterator[tuple[set[int], set[int]]]:
+    """Yield the side with each free node added, and the nodes that must then stay in the separator."""
+    return ((side | {free[place]}, kept.union(free[:place])) for place in reversed(range(len(free))))

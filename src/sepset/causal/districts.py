@@ -37,8 +37,9 @@ class Projection:
             self.parents[node] = {parent for member in unseen for parent in dag.parent_ids[member]} - hidden
             for cause in unseen - {node}:
                 affected.setdefault(cause, set()).add(node)
-        for group in affected.values():
-            for node in group:
+        for cause, group in affected.items():
+            # A hidden parent of the cause affects all that it does.
+            for node in group if hidden.isdisjoint(dag.parent_ids[cause]) else ():
                 self.partners[node] |= group
 
     def ordered(self, nodes: Iterable[int]) -> list[int]:
@@ -59,11 +60,18 @@ class Projection:
 
     def observed_factor(self, district: Set[int]) -> Formula:
         """Return the factor of a district of the whole graph: each member given what screens off all before it."""
-        chances, earlier = [], set()
+        chances = []
+        # Each district among the members so far, by its latest member; and its members with their parents.
+        latest: dict[int, int] = {}
+        parts: dict[int, tuple[set[int], set[int]]] = {}
         for node in self.ordered(district):
-            earlier.add(node)
-            joined = self.district([node], earlier)
-            screen = joined.union(*(self.parents[member] for member in joined)) - {node}
+            joined, screen = {node}, set(self.parents[node])
+            for part in {latest[partner] for partner in self.partners[node] if partner in latest}:
+                members, around = parts.pop(part)
+                joined |= members
+                screen |= around
+            latest.update(dict.fromkeys(joined, node))
+            parts[node] = joined, screen | {node}
             chances.append(Chance(frozenset([node]), frozenset(screen)))
         return product(chances)
 
@@ -79,11 +87,13 @@ class _Outside:
 def general_formula(question: Question) -> Formula | Hedge:
     """Return P(outcomes | do(treatments), given) in observed terms, or the reason why there is no such formula."""
     treatments, given = set(question.treatments), set(question.given)
+    cut, known = Cut(question.dag, into=treatments), treatments | given
     for node in sorted(question.given):  # Where seeing is as good as setting, set: the second rule of do-calculus.
-        cut = Cut(question.dag, into=treatments, out_of=[node])
-        if node not in cut.connected(question.outcomes, treatments | given - {node}):
+        back_doors = (parent for parent in cut.parents[node] if parent not in known)
+        if question.outcomes.isdisjoint(cut.connected(back_doors, known, question.outcomes)):
             given.remove(node)
             treatments.add(node)
+            cut.sever_into([node])
     joint = _effect(question, treatments, question.outcomes | given)
     return conditional(frozenset(question.outcomes), joint) if given and not isinstance(joint, Hedge) else joint
 

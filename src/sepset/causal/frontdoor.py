@@ -62,7 +62,12 @@ def minimal_frontdoor_ids(question: Question) -> Iterator[set[int]]:
 
 def _minimal(question: Question, chosen: set[int]) -> set[int]:
     """Drop from a front-door set each member that can go. Most can, so whole runs are tried, and halved if need be."""
-    runs = [sorted(chosen)]
+    dag = question.dag
+    after, before = (
+        {other for node in reached(links, ends, chosen) for other in links[node]}
+        for links, ends in ((dag.child_ids, question.treatments), (dag.parent_ids, question.outcomes))
+    )
+    runs = [sorted(chosen - (after & before))]  # One that is alone on a path from treatment to outcome must stay.
     while runs:
         if not (run := [node for node in runs.pop() if node in chosen]):
             continue

@@ -49,12 +49,15 @@ class Cut:
     def __init__(self, dag: DAG, into: Collection[int] = (), out_of: Collection[int] = ()) -> None:
         self.parents: list[Sequence[int]] = list(dag.parent_ids)
         self.children: list[Sequence[int]] = list(dag.child_ids)
-        _sever(self.parents, self.children, into)
+        self.sever_into(into)
         _sever(self.children, self.parents, out_of)
 
-    def connected(self, sources: Iterable[int], given: Collection[int] = ()) -> set[int]:
-        """Return `sources` and the nodes with a path from them that `given` leaves open."""
-        return connected_ids(self.parents, self.children, sources, given)
+    def sever_into(self, nodes: Collection[int]) -> None:
+        _sever(self.parents, self.children, nodes)
+
+    def connected(self, sources: Iterable[int], given: Collection[int] = (), until: Collection[int] = ()) -> set[int]:
+        """Return `sources` and the nodes with a path from them that `given` leaves open, stopping at one of `until`."""
+        return connected_ids(self.parents, self.children, sources, given, (), until)
 
 
 def _sever(links: list[Sequence[int]], back: list[Sequence[int]], nodes: Collection[int]) -> None:
