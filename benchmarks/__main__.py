@@ -26,10 +26,12 @@ SUITES = {
     "temporal": "Dynamic networks",
     "sequences": "Learning from sequences",
     "planning": "Planning over time",
+    "editing": "Editing",
     "formats": "Model files",
     "tables": "Tables",
     "cluster": "Clusters",
     "graphs": "Graphs",
+    "survey": "Every public name",
     "workbench": "The workbench",
     "drawing": "Pictures",
 }
