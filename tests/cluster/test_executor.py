@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import time
 
 import dask.dataframe as dd
@@ -128,8 +129,6 @@ def test_workers_of_another_version_are_named(cluster, monkeypatch):
 
 def test_workers_without_sepset_are_named(cluster):
     def swap(module):
-        import sys
-
         name = "sepset.runtime.cluster.parcels"
         sys.modules["hidden"], sys.modules[name] = sys.modules.get(name), sys.modules.get(module)
 
@@ -155,6 +154,6 @@ def test_a_file_that_workers_cannot_see_is_named(cluster, tmp_path, monkeypatch)
 
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):
-    monkeypatch.setitem(__import__("sys").modules, "distributed", None)
+    monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ModuleNotFoundError, match=r"pip install .*\[dask\]"), running_on("tcp://127.0.0.1:1"):
         pass

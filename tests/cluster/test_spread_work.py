@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import sepset as ss
-from tests.support.cluster import workers_helping
+from tests.support.cluster import killing_a_worker, workers_helping
 
 ASIA = ss.examples.asia()
 FINDINGS = {"xray": "yes", "dysp": "yes"}
@@ -97,3 +97,14 @@ def test_commands_take_a_scheduler(cluster, table, run, tmp_path):
         with workers_helping(cluster):
             spread = run(*command, "--scheduler", cluster.scheduler.address)
         assert (spread.code, spread.out) == (0, run(*command).out)
+
+
+def test_a_bootstrap_outlives_a_worker(cluster, table):
+    with killing_a_worker(cluster, "Bootstrapping", after=3):
+        spread = ss.average_models(table, "bootstrap", replicates=60, executor=cluster)
+    assert spread.arc_probabilities == ss.average_models(table, "bootstrap", replicates=60).arc_probabilities
+
+
+def test_threads_of_one_worker_share_a_search_safely(lone_worker, table):
+    options = {"method": "tabu", "restarts": 30}
+    assert ss.learn_structure(table, executor=lone_worker, **options).arcs == ss.learn_structure(table, **options).arcs

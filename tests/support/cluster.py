@@ -1,9 +1,14 @@
 """Real dask clusters on the loopback address."""
 
+import itertools
 import logging
-from contextlib import contextmanager
+import os
+import signal
+from contextlib import contextmanager, nullcontext
 
 from distributed import Client, LocalCluster
+
+from sepset.runtime.progress import showing_progress
 
 
 @contextmanager
@@ -29,3 +34,19 @@ def workers_helping(client, how_many=all):
     before = tasks_done(client)
     yield
     assert how_many(count > before[worker] for worker, count in tasks_done(client).items())
+
+
+@contextmanager
+def killing_a_worker(client, task, after):
+    """Kill one of the cluster's workers once the progress of `task` has advanced so many times."""
+    victim, process = min(client.run(os.getpid).items())
+    count, advances = len(client.nthreads()), itertools.count(1)
+
+    def advance(done):
+        if next(advances) == after:
+            os.kill(process, signal.SIGKILL)
+
+    with showing_progress(lambda name, total: nullcontext(advance if name == task else lambda done: None)):
+        yield
+    assert victim not in client.nthreads()
+    client.wait_for_workers(count, timeout=60)  # Dask starts another in its place.

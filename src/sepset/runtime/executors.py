@@ -55,9 +55,6 @@ class Executor(Protocol):
     def share(self, value: T) -> Held[T]:
         """Send `value` once, for any number of later tasks."""
 
-    def stands_alone(self, value: object) -> bool:
-        """Say whether a task can be given `value` without drawing in anything that is held elsewhere."""
-
     def partitions(self, frame: Any) -> list[Held[Any]]:
         """Return the partitions of a dask dataframe. Each is computed when a task needs it."""
 
@@ -106,9 +103,6 @@ class Threads:
 
     def share(self, value: T) -> Held[T]:
         return Here(value)
-
-    def stands_alone(self, value: object) -> bool:
-        return True
 
     def partitions(self, frame: Any) -> list[Held[Any]]:
         return [_Partition(delayed) for delayed in frame.to_delayed()]

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sepset.data import CodedTable, open_source
+from sepset.data import CodedTable, open_table
 from sepset.errors import DataError, QueryError, TooLargeError, amount, listing
 from sepset.graph.dag import DAG
 from sepset.learning.averaging.bootstrap import bootstrap_average
@@ -127,7 +127,7 @@ def _average(
     if score == Penalised(0):
         raise QueryError("Every arc raises the log likelihood, so it cannot weigh graphs. Use 'bic' or 'bdeu'.")
     prior = checked_prior(prior) or (score if isinstance(score, Prior) else DEFAULT_PRIOR)
-    data = data if isinstance(data, CodedTable) else open_source(data)
+    data = data if isinstance(data, CodedTable) else open_table(data)
     numbers = usual_keeping(score, prior, own.get("test"))
     cases = read_cases(data, model=network_of(score, prior), holes=True, numbers=numbers, **reading)
     cases.refuse_shares()

@@ -27,6 +27,7 @@ KEPT_GRAPHS = 1000  # At most, for predictions.
 WARM_UPS, MOST_WARM_UPS = 4, 12
 SCOUT_POWERS = (0.4, 0.4, 0.6, 0.6)  # Of the posterior, for the scouts of the first rounds.
 SEEDS = 2**62
+LARGE_POOL = 2**17  # Parent sets. With more, a round of the warm-up takes seconds, and must gain to go on.
 
 
 class Chains(ABC):
@@ -35,6 +36,8 @@ class Chains(ABC):
     count: int
     arcs: Flags
     """[child, parent]: the arcs that the chains can have."""
+    out_of_reach = 0.0
+    """An error that the warm-up has given up on. No run can then converge, and sampling below it is wasted."""
 
     @abstractmethod
     def advance(self, sweeps: int) -> Ints:
@@ -68,10 +71,14 @@ def sampled(chains: Chains, constraints: Constraints, tolerance: float, most_swe
             while len(kept) > max(1, KEPT_GRAPHS // chains.count):
                 kept, stride = kept[::2], 2 * stride
             advance(sweeps)
-            if batches.sweeps >= most_sweeps or batches.sweeps % FEWEST_SWEEPS == 0:
+            if (
+                batches.sweeps >= most_sweeps
+                or batches.sweeps % (STRETCH if chains.out_of_reach else FEWEST_SWEEPS) == 0
+            ):
                 found = batches.diagnosis(~constraints.required[chains.arcs])
                 spread = np.asarray(found.outcomes.standard_errors)
-                if batches.sweeps >= most_sweeps or (spread.max(initial=0) <= tolerance and found.r_hat <= MOST_R_HAT):
+                wanted = max(tolerance, chains.out_of_reach)
+                if batches.sweeps >= most_sweeps or (spread.max(initial=0) <= wanted and found.r_hat <= MOST_R_HAT):
                     break
     arcs, errors, drawn = np.zeros((size, size)), np.zeros((size, size)), np.concatenate(kept)
     arcs[chains.arcs], errors[chains.arcs] = found.outcomes.values, spread
@@ -105,11 +112,16 @@ class BlockChains(Chains):
         self._go_to(Families.joined([Families.of(range(size), graph) for graph in starts]))
         self._pair_up(self._choices)
         with progress("Warming up") as advance:
+            missed = np.inf
             for round_ in range(MOST_WARM_UPS):
                 samples = self.advance(STRETCH).reshape(-1, size)
                 self._pair_up(samples[::8])
-                if round_ >= WARM_UPS and self._growing.missed(samples).max() <= tolerance / 2:
-                    break
+                if round_ >= WARM_UPS:
+                    before, missed = missed, float(self._growing.missed(samples).max())
+                    if len(self._growing.pool.scores) > LARGE_POOL and missed > max(2 * tolerance, 0.75 * before):
+                        self.out_of_reach = missed
+                    if missed <= tolerance / 2 or self.out_of_reach:
+                        break
                 if not self._growing.complete:
                     self._grow(samples, SCOUT_POWERS[round_] if round_ < len(SCOUT_POWERS) else None)
                 advance(1)

@@ -25,7 +25,7 @@ from sepset.learning.scores.structure_priors import StructurePrior
 from sepset.learning.scoring import log_structure_prior, with_structure_prior
 from sepset.learning.search.constraints import Constraints
 from sepset.runtime.arrays import Ints
-from sepset.runtime.executors import Held, current_executor
+from sepset.runtime.executors import THREADS, Held, current_executor, running_on
 from sepset.runtime.progress import progress, showing_progress
 
 FEW_GRAPHS, MOST_GRAPHS = 1000, 30_000
@@ -43,15 +43,16 @@ class GraphScores:
     ) -> None:
         self._cases, self._score, self._structure_prior = cases, score, structure_prior
         self._settings = Settings(restarts=HIDDEN_RESTARTS * bool(cases.rows.hidden), seed=seed)
-        best = structural_em(cases, "auto", score, structure_prior, constraints, seed, {})[1].best
-        self._completed, scorer = StructuralEM(cases, score, structure_prior, seed).completed(best.fit)
+        with running_on(THREADS):  # The rows stay here, so that they can go with each graph or chain.
+            best = structural_em(cases, "auto", score, structure_prior, constraints, seed, {})[1].best
+            self._completed, scorer = StructuralEM(cases, score, structure_prior, seed).completed(best.fit)
         self.constraints, self.start = constraints, tuple(best.found.graph)
         self.guide = with_structure_prior(scorer, structure_prior, cases)
         self._known: dict[Graph, float] = {}
 
     def __call__(self, graph: Graph) -> float:
         if graph not in self._known:
-            with showing_progress(None):
+            with showing_progress(None), running_on(THREADS):
                 self._known[graph] = self._fitted(graph)
         return self._known[graph]
 

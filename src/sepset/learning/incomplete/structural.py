@@ -197,7 +197,7 @@ class _Scaled(Scorer):
     def __init__(self, inner: Scorer, scale: float) -> None:
         self._inner, self._scale = inner, scale
         self.size, self.cost, self.equivalent = inner.size, inner.cost, inner.equivalent
-        self.tolerance = inner.tolerance / scale
+        self.tolerance, self.in_memory = inner.tolerance / scale, inner.in_memory
 
     def around(self, families: Families, wanted: Flags, margin: float = math.inf) -> tuple[Floats, Floats]:
         own, toggled = self._inner.around(families, wanted, margin * self._scale)

@@ -77,10 +77,9 @@ def _climb(climber: "Climber", patience: int, best: Peak, advance: Advance) -> P
     recent, steps, waited = np.full(TABU_MEMORY if patience else 0, -1), 0, 0
     while True:
         if patience:
-            recent[steps % TABU_MEMORY] = climber.fingerprint()
-        gained = climber.score > best.score + climber.scorer.tolerance
-        if gained:
-            best = Peak(list(climber.graph), climber.score)
+            recent[steps % TABU_MEMORY] = climber.fingerprint
+        if gained := (score := climber.score) > best.score + climber.scorer.tolerance:
+            best = Peak(list(climber.graph), score)
         steps, waited = steps + 1, 0 if gained else waited + 1
         floor = -math.inf if patience and waited <= patience else climber.scorer.tolerance
         if not (climber.step(floor, recent) or (not patience and climber.sidestep())):
@@ -98,6 +97,15 @@ class Moves(NamedTuple):
     keys: Ints  # [2, variable]: a graph's fingerprint is the XOR over its arcs of keys[0, child] * keys[1, parent].
 
 
+class _Family(NamedTuple):
+    """What is remembered of a variable with some parents."""
+
+    score: float
+    gains: Floats
+    best_gain: float
+    fingerprint: int
+
+
 class Climber:
     """A graph that changes an arc at a time. Only the families that change are scored again."""
 
@@ -107,10 +115,11 @@ class Climber:
         self.graph: Parents = [(-1,)] * size  # No real family, so that all are scored below.
         self._free = constraints.allowed & ~constraints.required
         self._most_parents, self._margin = constraints.max_parents, margin
-        self._own = [0.0] * size
-        self._cache: dict[tuple[int, tuple[int, ...]], tuple[float, Floats]] = {}
+        self._own, self._fingerprints, self.fingerprint = [0.0] * size, [0] * size, 0
+        self._cache: dict[tuple[int, tuple[int, ...]], _Family] = {}
         self._ancestors = np.empty((size, size), bool)
         keys = np.array([hash((key, key)) % 2**31 for key in range(2 * size)], np.int64).reshape(2, size)
+        self._keys: list[list[int]] = keys.tolist()
         places = np.zeros((size, size), np.int64)
         self._moves = Moves(places, np.zeros(size, np.int64), np.empty((size, size)), np.empty(size), keys)
         self.go_to(constraints.smallest_graph() if start is None else start)
@@ -123,11 +132,8 @@ class Climber:
         """Return a climber that moves apart from this one, and shares with it the scores that either finds."""
         twin = copy.copy(self)
         twin.graph, twin._own, twin._ancestors = list(self.graph), list(self._own), self._ancestors.copy()
-        twin._moves = Moves(*map(np.copy, self._moves))
+        twin._moves, twin._fingerprints = Moves(*map(np.copy, self._moves)), list(self._fingerprints)
         return twin
-
-    def fingerprint(self) -> int:
-        return _fingerprint.sized(self.scorer.size)(self._moves)
 
     def go_to(self, graph: Parents) -> None:
         self._set([(child, parents) for child, parents in enumerate(graph) if parents != self.graph[child]])
@@ -178,10 +184,10 @@ class Climber:
                 return
 
     def _take(self, moves: Moves, floor: float, recent: Ints) -> bool:
-        choose = _best_move.sized(self.scorer.size**2)
-        child, parent, reverse = map(int, choose(moves, self._ancestors, floor, self.scorer.tolerance, recent))
-        if child < 0:
+        size, limits = self.scorer.size, (floor, self.scorer.tolerance, self.fingerprint, recent)
+        if (move := int(_best_move.sized(size**2)(*moves, self._ancestors, *limits))) < 0:
             return False
+        reverse, child, parent = move // size // size, move // size % size, move % size
         self._toggle((child, parent), *[(parent, child)] * reverse)
         return True
 
@@ -198,27 +204,19 @@ class Climber:
                     wanted[row] &= batch.part(slice(row, row + 1)).members(self.scorer.size)[0]
             own, toggled = self.scorer.around(batch, wanted, self._margin)
             toggled -= own[:, None]
-            known.update(zip(new, zip(own.tolist(), toggled, strict=True), strict=True))
-            cache.update(known)
+            for family, score, gains, best in zip(
+                new, own.tolist(), toggled, toggled.max(axis=1).tolist(), strict=True
+            ):
+                fingerprint = 0
+                for parent in family[1]:
+                    fingerprint ^= self._keys[0][family[0]] * self._keys[1][parent]
+                known[family] = cache[family] = _Family(score, gains, best, fingerprint)
         for child, parents in families:
-            self._own[child], gains = known[child, parents]
+            self._own[child], moves.gains[child], moves.best_gains[child], fingerprint = known[child, parents]
+            self.fingerprint ^= self._fingerprints[child] ^ fingerprint
+            self._fingerprints[child] = fingerprint
             self.graph[child], moves.widths[child] = parents, len(parents)
             moves.parents[child, : len(parents)] = parents
-            moves.gains[child], moves.best_gains[child] = gains, gains.max()
-
-
-@subroutine
-def fingerprint_of(moves: Moves) -> int:
-    fingerprint = 0
-    for child in range(len(moves.widths)):
-        for place in range(moves.widths[child]):
-            fingerprint ^= moves.keys[0, child] * moves.keys[1, moves.parents[child, place]]
-    return fingerprint
-
-
-@kernel
-def _fingerprint(moves: Moves) -> int:
-    return fingerprint_of(moves)
 
 
 @subroutine
@@ -255,16 +253,25 @@ def _fill_ancestors(parents: Ints, widths: Ints, ancestors: Flags) -> None:
 
 
 @kernel
-def _best_move(moves: Moves, ancestors: Flags, floor: float, tolerance: float, recent: Ints) -> tuple[int, int, int]:
-    """Return (child, parent, whether to reverse their arc); the child is -1 if no move gains more than `floor`.
+def _best_move(
+    parents: Ints,
+    widths: Ints,
+    gains: Floats,
+    best_gains: Floats,
+    keys: Ints,
+    ancestors: Flags,
+    floor: float,
+    tolerance: float,
+    fingerprint: int,
+    recent: Ints,
+) -> int:
+    """Return a place in [whether to reverse the arc, child, parent], or -1 if no move gains more than `floor`.
 
-    Of moves that gain the same, the first wins.
+    Of moves that gain the same, the first wins. `Moves` comes in pieces, which Numba takes in far sooner.
     """
-    parents, widths, gains, best_gains, keys = moves
     size = len(widths)
     _fill_ancestors(parents, widths, ancestors)
-    fingerprint = fingerprint_of(moves)
-    best_child = best_parent = best_reverse = -1
+    best = -1
     for reverse in range(2):
         for child in range(size):
             if not reverse and best_gains[child] <= floor:
@@ -282,5 +289,5 @@ def _best_move(moves: Moves, ancestors: Flags, floor: float, tolerance: float, r
                 for seen in recent:
                     blocked |= seen == after
                 if not blocked:
-                    floor, best_child, best_parent, best_reverse = gain + tolerance, child, parent, reverse
-    return best_child, best_parent, best_reverse
+                    floor, best = gain + tolerance, (reverse * size + child) * size + parent
+    return best

@@ -84,9 +84,6 @@ class Cluster:
     def share(self, value: T) -> Held[T]:
         return self._shared(*pack(value))
 
-    def stands_alone(self, value: object) -> bool:
-        return not pack(value)[1]
-
     def partitions(self, frame: Any) -> list[Held[Any]]:
         return [Handle(delayed, self._fetch) for delayed in frame.to_delayed()]
 
