@@ -1,18 +1,22 @@
 """The main commands as a user first meets them: in a new process, and before anything is compiled."""
 
+import os
 import re
 import sys
 import tempfile
+import time
 from pathlib import Path
+from unittest.mock import patch
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 from benchmarks.harness import Table, figure, process_cost
 from benchmarks.survey.catalogue.commands import LINES, arguments
 from benchmarks.survey.entries import Size
-from benchmarks.survey.inputs import Inputs
+from benchmarks.survey.inputs import Inputs, close_resources
 from benchmarks.survey.measuring import described
 
 SIZE = Size(20, 2000)
-COMMANDS = ["convert", "query", "explain", "sample", "predict", "diagnose", "fit", "learn"]
+COMMANDS = ["convert", "query", "explain", "sample", "predict", "diagnose", "fit", "learn", "draw"]
 PATIENCE = 120
 
 
@@ -24,6 +28,18 @@ def _cost(words: list[str], **environment: str) -> list[str]:
     except RuntimeError as problem:
         return [described(problem), ""]
     return [figure(taken), figure(peak)]
+
+
+def _serving(inputs: Inputs, cache: str) -> list[str]:
+    from benchmarks.workbench import peak_memory, served
+
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+    try:
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=cache), served(inputs["model_file"], str(inputs["folder"])) as run:
+            browser.open(run.url, timeout=PATIENCE).read()
+            return [figure(time.perf_counter() - run.start), peak_memory(run.pid)]
+    except (OSError, ValueError) as problem:
+        return [described(problem), ""]
 
 
 def table(pattern: str) -> Table:
@@ -40,4 +56,7 @@ def table(pattern: str) -> Table:
             if re.search(pattern, f"Fresh processes: {command}"):
                 words = arguments(command, LINES[command][1], inputs)
                 found.add(f"`{command}`", *(cell for _ in range(2) for cell in _cost(words, NUMBA_CACHE_DIR=cache)))
+        if re.search(pattern, "Fresh processes: serve"):
+            found.add("`serve`, to its first page", *_serving(inputs, cache), *_serving(inputs, cache))
+    close_resources()
     return found

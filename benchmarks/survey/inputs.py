@@ -3,6 +3,8 @@
 import inspect
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ SEED = 7919
 REACH = 6  # A variable's parents are among so many before it, which keeps exact inference linear.
 _makers: dict[str, Callable[..., Any]] = {}
 _fresh: set[str] = set()
-_FOLDER = tempfile.TemporaryDirectory()
+_resources = ExitStack()
 
 
 def made(maker: Callable[..., Any]) -> Callable[..., Any]:
@@ -31,6 +33,17 @@ def fresh(maker: Callable[..., Any]) -> Callable[..., Any]:
     """Register an input that remembers its answers or changes, and so is made again for every call."""
     _fresh.add(maker.__name__)
     return made(maker)
+
+
+@cache
+def shared_resource(opener: Callable[[], AbstractContextManager[Any]]) -> Any:
+    """Open something that all sizes share, until `close_resources`."""
+    return _resources.enter_context(opener())
+
+
+def close_resources() -> None:
+    shared_resource.cache_clear()
+    _resources.close()
 
 
 class Inputs:
@@ -65,7 +78,7 @@ def rng(size):
 
 @made
 def folder():
-    return Path(tempfile.mkdtemp(dir=_FOLDER.name))
+    return Path(tempfile.mkdtemp(dir=shared_resource(tempfile.TemporaryDirectory)))
 
 
 @made

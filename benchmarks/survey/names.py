@@ -16,27 +16,29 @@ RESULTS = [
     "diagnosis.display.moment.Moment",
     "diagnosis.troubleshooting.strategy.Strategy",
 ]
+# A leading dot means that method of any class.
 NOTHING_TO_TIME = {
-    "holds a few values, or results that the call which made it is timed for": """
+    "holds a few values, or the results of a call that is timed": """
         Annotations Assessment BDe BDeu BGe Belief Bins Case Decision Factor Knowledge Likelihood Not Note Utility
         WeightedSum *.AverageEffect *.Causation *.Identification *.Intervention *.SelectionBias *.CodedTable *.HasStates
         *.Curve *.Operator *.Question *.Ranking *.Reasons *.Repair *.Sensitivities *.Summary *.TippingPoints *.OpenPath
         *.ArcPrior *.Dirichlet *.Interventions *.LeaveOneOut *.ModelAverage *.NearGraph *.Penalised *.Report
-        *.IndependenceTest *.Calibration *.Evaluation *.Experiment *.GraphComparison sklearn.* *.Controller *.Stream
-        Solution Moment Strategy""",
+        *.IndependenceTest *.Calibration *.Evaluation *.Experiment *.GraphComparison *.Controller *.Stream *.Picture
+        *.Entered *.Sheet *.NetworkClassifier *.MarkovBoundarySelector Solution Moment Strategy""",
     "looks up or checks one thing": """
-        *.index *.states *.parents *.children *.neighbours *.distribution *.table *.node *.number *.state_index
-        *.is_continuous *.require_discrete *.decisions_at *.objection CodedTable.place Curve.solve Moment.cost_of_delay
-        Moment.expected_utilities Interview.undo Stream.reset previous temporal.at_step formats.check_output""",
+        .index .states .parents .children .neighbours .distribution .table .node .number .state_index .is_continuous
+        .require_discrete .decisions_at .objection CodedTable.place CodedTable.some_rows Curve.solve Interview.undo
+        Moment.cost_of_delay Moment.expected_utilities Sheet.labels Stream.reset previous temporal.at_step
+        formats.check_output editing.kind_of editing.node_of""",
     "is a step of calls that are timed, public for the package's other layers": """
-        *.bind *.draw *.log_density *.log_probabilities *.as_gaussian *.describe_row *.row_numbers *.rows_between
-        *.with_parent *.with_parent_names *.links *.spelled *.weigh *.pseudo_counts *.standardised *.log_factors
-        *.penalty *.values_that_set Report.of *.from_ids *.id_set *.named *.question_ids PDAG.pattern
-        *.mmhc *.pc_stable""",
+        .bind .draw .log_density .log_probabilities .as_gaussian .describe_row .row_numbers .rows_between .with_parent
+        .with_parent_names .links .spelled .weigh .pseudo_counts .standardised .log_factors .penalty .values_that_set
+        .from_ids .id_set .named .question_ids PDAG.pattern Report.of *.mmhc *.pc_stable""",
     "passes straight to a name that is timed, or only refuses": """
         Solution.given Solution.retract Solution.value_of_information InfluenceDiagram.predict""",
     "builds one small fixed model; `sepset examples` builds them all": "examples.*",
-    "is scikit-learn's own code": "*.set_*_request",
+    "is scikit-learn's own code": ".set_*_request",
+    "runs until it is stopped; its start is timed among the fresh processes": "sepset?serve",
 }
 
 
@@ -75,10 +77,14 @@ def excuses() -> list[str]:
     return " ".join(NOTHING_TO_TIME.values()).split()
 
 
+def is_excused(name: str, excuse: str) -> bool:
+    return fnmatchcase(name, f"[A-Z]*{excuse}" if excuse.startswith(".") else excuse)
+
+
 def uncovered(timed: set[str]) -> list[str]:
     """Return the public names that are neither `timed` nor excused."""
     return sorted(
         min(names, key=len)
         for names in public_names()
-        if names.isdisjoint(timed) and not any(fnmatchcase(name, excuse) for name in names for excuse in excuses())
+        if names.isdisjoint(timed) and not any(is_excused(name, excuse) for name in names for excuse in excuses())
     )

@@ -92,5 +92,11 @@ def axes(tensor, *names: str) -> np.ndarray:
     return tensor.toarray().transpose([tensor.names[::-1].index(name) for name in names])
 
 
+def gum_edited(gum, network, edit, *arguments):
+    """Our edits leave the original as it was, so the peer's work on a copy."""
+    getattr(copy := gum.BayesNet(network), edit)(*arguments)
+    return copy
+
+
 def gum_arcs(found) -> set[tuple[str, str]]:
     return {(found.variable(tail).name(), found.variable(head).name()) for tail, head in found.arcs()}

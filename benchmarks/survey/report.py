@@ -13,11 +13,12 @@ METHOD = (
     "Every public name that does real work, on seeded random networks and tables: a small input (about 8 variables "
     "and 300 rows), a usual one, and one ten times larger. A time is the least processor time of repeated calls. "
     "Growth is the last time over the usual one, beside what the job itself needs. Peak is the rise in resident "
-    "memory during a call, at the last two sizes. A ratio is the peer's time over ours, at each size, so above 1 we "
-    "are faster. The fastest peer counts. Its answer is checked against ours unless it is random or a search; "
-    f"a peer that takes over {SLOW_PEER * 1000:g} ms and twice our time is not run at the next size. Where no peer "
-    "does the job, the row says how many times a baseline it takes: *a query* is all our marginals on a discrete network of that many "
-    "variables, and *coding* is our reading of a frame of that many rows. Commands run inside one process.\n\n"
+    "memory during a call, at the last two sizes. Commands run inside one process.\n\n"
+    "A ratio is the fastest peer's time over ours, at each size, so above 1 we are faster. Its answer is checked "
+    f"against ours unless it is random, approximate or a search. A peer that takes over {SLOW_PEER * 1000:g} ms and "
+    "twice our time is not run at the next size. With no peer, the row says how many times a baseline it takes: "
+    "*a query* is all our marginals on a discrete network of that many variables, and *coding* is our reading of a "
+    "frame of that many rows. `python -m benchmarks.survey PATTERN` measures chosen rows again.\n\n"
     "This table repeats the rows that fail, lose to a peer, or grow over twice as fast as their job needs."
 )
 

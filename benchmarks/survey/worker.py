@@ -13,6 +13,7 @@ PATIENCE = 120.0  # Seconds by the clock, which allow for compiling on a busy ma
 
 
 def _serve(job: Callable[[Any], Any], connection: Connection) -> None:
+    from benchmarks.survey.inputs import close_resources
     from sepset.runtime.kernels import allow_uncompiled
 
     allow_uncompiled(0)
@@ -21,6 +22,7 @@ def _serve(job: Callable[[Any], Any], connection: Connection) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     while (key := connection.recv()) is not None:
         connection.send(job(key))
+    close_resources()
 
 
 def isolated(job: Callable[[Any], Any], keys: Iterable[Any], patience: float = PATIENCE) -> Iterator[Any]:

@@ -1,7 +1,6 @@
 """The survey of speeds leaves no public name out, and each of its entries runs. Nothing is timed here."""
 
 import os
-from fnmatch import fnmatchcase
 from functools import cache
 
 import numpy as np
@@ -10,12 +9,18 @@ import pytest
 from benchmarks.survey import shapes
 from benchmarks.survey.catalogue import AREAS, ENTRIES
 from benchmarks.survey.entries import Size, agree
-from benchmarks.survey.inputs import Inputs
-from benchmarks.survey.names import excuses, public_names, uncovered
+from benchmarks.survey.inputs import Inputs, close_resources
+from benchmarks.survey.names import excuses, is_excused, public_names, uncovered
 from benchmarks.survey.worker import isolated
 
 TIMED = {name.partition(",")[0] for name in ENTRIES}
 inputs_of = cache(Inputs)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _nothing_is_left_open():
+    yield
+    close_resources()
 
 
 def test_every_public_name_is_timed_or_excused():
@@ -23,13 +28,13 @@ def test_every_public_name_is_timed_or_excused():
 
 
 def test_a_function_method_or_command_without_an_entry_is_noticed():
-    dropped = ["DAG.ancestors", "causal.identify", "fit", "sepset query"]
+    dropped = ["DAG.ancestors", "causal.identify", "drawing.layout", "fit", "sepset query"]
     assert set(uncovered(TIMED.difference(dropped))) >= set(dropped)
 
 
 def test_no_excuse_outlives_its_name():
     names = set().union(*public_names())
-    assert [excuse for excuse in excuses() if not any(fnmatchcase(name, excuse) for name in names)] == []
+    assert [excuse for excuse in excuses() if not any(is_excused(name, excuse) for name in names)] == []
 
 
 def test_no_two_entries_share_a_name():

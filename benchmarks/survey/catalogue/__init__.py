@@ -3,14 +3,17 @@
 from benchmarks.survey import peers  # noqa: F401  Registers the peers' inputs.
 from benchmarks.survey.catalogue import (
     causes,
+    clusters,
     commands,
     decisions,
     diagnosis,
+    editing,
     files,
     graphs,
     judging,
     learning,
     models,
+    pictures,
     questions,
     temporal,
 )
@@ -26,6 +29,9 @@ AREAS = {
     "Diagnosis": diagnosis.ENTRIES,
     "Decisions": decisions.ENTRIES,
     "Time": temporal.ENTRIES,
+    "Editing": editing.ENTRIES,
+    "Pictures": pictures.ENTRIES,
     "Commands": commands.ENTRIES,
+    "Executors": clusters.ENTRIES,  # Last, since a cluster uses the processor even while idle.
 }
 ENTRIES = {entry.name: entry for entries in AREAS.values() for entry in entries}

@@ -3,7 +3,7 @@
 import contextlib
 import io
 
-from benchmarks.survey.entries import ROWS, VARIABLES, Entry, by_rows
+from benchmarks.survey.entries import ROWS, VARIABLES, Entry, by_rows, by_variables
 from benchmarks.survey.inputs import Inputs, made
 from sepset.cli.app import main
 
@@ -19,6 +19,8 @@ LINES = {
     "learn": (ROWS, "{table_file} -o {folder}/learned.json"),
     "fit": (ROWS, "{model_file} {table_file} -o {folder}/fitted.json"),
     "select": (ROWS, "{table_file} --target {middle}"),
+    "validate": (ROWS, "{table_file} --target {middle} --folds 3 --method hill-climb"),
+    "draw": (by_variables(20), "{model_file} -o {folder}/drawn.svg"),
     "experiment": (ROWS, "--rows {rows}"),
     "convert": (VARIABLES, "{model_file} {folder}/converted.xdsl"),
     "check": (VARIABLES, "{model_file}"),

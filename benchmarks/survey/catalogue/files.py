@@ -4,7 +4,7 @@ import sepset as ss
 from benchmarks.survey.entries import ROWS, VARIABLES, Entry, Peer, by_variables
 from benchmarks.survey.inputs import made
 from benchmarks.survey.peers import gum_arcs
-from sepset.data import code_table, frame_like, open_source
+from sepset.data import code_parts, code_table, frame_like, open_source, open_table
 from sepset.formats import from_pgmpy, from_pyagrum, to_pgmpy, to_pyagrum
 
 PYAGRUM_FORMATS = ["bif", "xdsl", "net", "bifxml"]
@@ -112,6 +112,8 @@ ENTRIES = [
         ),
         answer=lambda found: found.codes[-1],
     ),
+    Entry("data.code_parts", ROWS, lambda table_file: code_parts(table_file).whole()),
+    Entry("data.open_table", ROWS, lambda table_file: open_table(table_file), needs=1),
     Entry("data.open_source", ROWS, lambda table_file: open_source(table_file)),
     Entry("data.frame_like", ROWS, lambda pandas_frame, number_columns: frame_like(pandas_frame, number_columns)),
 ]

@@ -5,7 +5,7 @@ import numpy as np
 import sepset as ss
 from benchmarks.survey.entries import VARIABLES, Entry, Peer, by_rows, by_variables
 from benchmarks.survey.inputs import labels, made, random_table
-from benchmarks.survey.peers import axes, gum_arcs
+from benchmarks.survey.peers import axes, gum_arcs, gum_edited
 
 CELLS = by_rows(10_000, small=30, variables=4, unit="cells")
 PARENTS = by_variables(40, small=3, unit="parents")
@@ -83,11 +83,6 @@ def _gum_build(gum, arrays):
     return network
 
 
-def _gum_edited(gum, network, edit, *arguments):
-    getattr(copy := gum.BayesNet(network), edit)(*arguments)
-    return copy
-
-
 def _arcs(found):
     return set(found.dag.arcs)
 
@@ -117,14 +112,14 @@ ENTRIES = [
         "Network.with_arc",
         VARIABLES,
         lambda net, first, last: net.with_arc(first, last),
-        Peer("pyAgrum", lambda gum, gum_net, first, last: _gum_edited(gum, gum_net, "addArc", first, last), gum_arcs),
+        Peer("pyAgrum", lambda gum, gum_net, first, last: gum_edited(gum, gum_net, "addArc", first, last), gum_arcs),
         answer=_arcs,
     ),
     Entry(
         "Network.without",
         VARIABLES,
         lambda net, last: net.without(last),
-        Peer("pyAgrum", lambda gum, gum_net, last: _gum_edited(gum, gum_net, "erase", last), gum_arcs),
+        Peer("pyAgrum", lambda gum, gum_net, last: gum_edited(gum, gum_net, "erase", last), gum_arcs),
         answer=_arcs,
     ),
     Entry(
@@ -133,7 +128,7 @@ ENTRIES = [
         lambda net, middle: net.renamed({middle: "new"}),
         Peer(
             "pyAgrum",
-            lambda gum, gum_net, middle: _gum_edited(gum, gum_net, "changeVariableName", middle, "new"),
+            lambda gum, gum_net, middle: gum_edited(gum, gum_net, "changeVariableName", middle, "new"),
             gum_arcs,
         ),
         answer=_arcs,
