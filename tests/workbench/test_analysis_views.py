@@ -59,6 +59,16 @@ def test_a_consultation_ranks_tests_and_explains_itself(bench):
     assert bench.belief("lung", "yes") == pytest.approx(0.2458, abs=1e-4)
 
 
+def test_a_slow_double_click_answers_one_test_only(bench):
+    bench.open(ss.examples.laser_printer(), "diagnose")
+    for count in (1, 2):
+        bench.page.get_by_role("list", name="Tests").get_by_role("button").first.hover()
+        bench.page.mouse.down(click_count=count)
+        bench.page.mouse.up(click_count=count)
+        bench.settle()
+    assert len(bench.snapshot.findings) == 1
+
+
 def test_the_oil_wildcatter_tests_and_then_drills_unless_diffuse(bench):
     bench.open(ss.examples.oil_wildcatter(), "decide")
     assert utility(bench) == near(22.5)
@@ -104,7 +114,8 @@ def test_a_tutor_plans_and_a_refused_observation_is_marked(bench):
     assert numbers(bench, "Options of Action@0", "utility") == near([71.768, 65.15])
     press(bench, "Remove the last step")
     assert numbers(bench, "Options of Action@0", "utility") == near([61.12, 53.758])
-    bench.view("Time")
+    bench.open(lesson(), "time")
+    press(bench, "Remove the last step")
     (answer := bench.page.get_by_label("Answer at step 0")).select_option(label="wrong")
     expect(bench.page.get_by_role("region", name="Observations").get_by_role("alert")).to_contain_text("Action@0")
     expect(answer.locator("option:checked")).to_have_text("–")

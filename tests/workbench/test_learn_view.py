@@ -164,6 +164,19 @@ def test_a_bad_table_is_explained_where_it_is_wrong_and_can_be_mended(bench, tmp
     expect(row).to_contain_text("10..30.5")
 
 
+def test_drawn_cases_are_compared_with_the_model_that_they_came_from(bench):
+    bench.open(ss.examples.asia(), "learn")
+    cases = bench.page.get_by_label("Cases to draw")
+    cases.fill("2,000")
+    cases.press("Enter")
+    assert "whole number" in cases.evaluate("box => box.validationMessage")
+    cases.fill("2000")
+    press(bench, "Draw cases")
+    resamples(bench, 2)
+    press(bench, "Learn a new network")
+    wait_for(bench, "Beside the open model: lacks 2, adds 1, reverses 1")
+
+
 def test_a_thousand_columns_are_searched_and_left_out_together(bench, tmp_path):
     ss.write_table({f"gene {place}": ["on", "off", "on"] for place in range(1000)}, path := tmp_path / "wide.csv")
     bench.open(view="learn")

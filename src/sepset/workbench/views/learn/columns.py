@@ -36,7 +36,7 @@ def describe(table: KeptTable, settings: Settings) -> dict[str, Any]:
         facts[str(settings.weights)] = {"use": "weights"}
     unused = {name: {"use": "unusable"} for name in used.names}
     return {
-        "rows": source.rows,
+        "rows": coded.rows if coded else source.rows,
         "columns": [{"name": name} | (facts.get(name) or unused.get(name) or {"use": "out"}) for name in source.names],
         "notices": notices,
         "problem": problem,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sepset import DynamicNetwork, Network, load
+from sepset.learning import compare_graphs
 from sepset.runtime.notices import notice
 from sepset.workbench.calls import Call, RequestError, action
 from sepset.workbench.outline import outline
@@ -53,6 +54,7 @@ def progress(call: Call) -> dict[str, Any]:
         "state": status.get("state"),
         "stage": status.get("stage"),
         "progress": status.get("progress"),
+        "remark": status.get("remark"),
         "error": status.get("error"),
         "seconds": time.time() - status["started"] if job else None,
         "version": job and f"{job.id} {status.get('stage')} {status['state']}",
@@ -75,6 +77,7 @@ def result(call: Call, version: str | None = None) -> dict[str, Any] | None:
         "running": status["state"] == "running",
         **{stage: status.get(stage) for stage in ("model", "quality", "confidence")},
         "inUse": in_use,
+        "difference": None if in_use or task["kind"] == "fit" else _difference(_model_of(job.folder), call.model),
         "automatic": _may_use_unasked(call, job),
     }
 
@@ -100,6 +103,14 @@ def use(call: Call, job: str, automatic: bool = False) -> None:
         earlier = snapshot.changed(model=own.annotated(replace(own.annotations, name=name)))
         call.workspace.document(uuid.uuid4().hex).begin(name, earlier)
         notice(f"The model that was open is kept as “{name}”, among your recent work.")
+
+
+def _difference(learned: Network, own: Any) -> dict[str, Any] | None:
+    """Compare the arcs with those of the open model, if that has the same variables."""
+    if not isinstance(own, Network) or set(own.variables) != set(learned.variables):
+        return None
+    found = compare_graphs(learned, own)
+    return {"missing": found.missing, "extra": found.extra, "reversed": found.reversed}
 
 
 def _finished(call: Call, identity: str) -> Job:

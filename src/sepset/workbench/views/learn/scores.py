@@ -56,7 +56,7 @@ def scoring(call: Call) -> dict[str, Any]:
         return {"state": None}
     status, task, table = job.status(), job.task, Slot(call.folder, ROWS).required()
     current = task["table"] == table.entry() and task["base"] == call.version.head.step.model
-    return status | task["options"] | {"seconds": time.time() - status["started"], "current": current}
+    return {**status, **task["options"], "seconds": time.time() - status["started"], "current": current}
 
 
 @action

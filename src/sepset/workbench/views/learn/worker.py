@@ -1,10 +1,12 @@
 """The process that does one job: `python -m` this module with the job's folder."""
 
+import logging
 import os
 import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -52,16 +54,30 @@ class _Progress:
         shown = None
         while True:
             time.sleep(REPORT_EVERY)
+            if not self._job.folder.exists():  # The document has been deleted.
+                os._exit(1)
             now = next(((one.name, one.done / one.total if one.total else None) for one in self._open[:1]), None)
             if now != shown:
                 self._job.report(progress=(shown := now))
 
 
+class _Remarks(logging.Handler):
+    """Passes on the notices that cannot wait, such as that a method is being compiled."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._job.report(remark=record.getMessage())
+
+
 def run(job: Job) -> None:
     """Do the stages in turn. If the first fails the job has failed; a later one fails alone."""
+    logging.getLogger("sepset").addHandler(_Remarks(job))
     with showing_progress(_Progress(job)):
         for place, (name, work) in enumerate(stages_of(job)):
-            job.report(stage=name, progress=None)
+            job.report(stage=name, progress=None, remark=None)
             outcome = _outcome(work)
             job.report(**{name: outcome})
             if not place and "error" in outcome:
@@ -78,6 +94,11 @@ def _outcome(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
             return {"error": str(error)}
         except MemoryError:
             return {"error": OUT_OF_MEMORY}
+        except OSError as error:
+            return {"error": f"A file could not be read or written: {error.strerror or error}."}
+        except Exception as error:
+            traceback.print_exc()
+            return {"error": f"This failed through a fault in sepset ({type(error).__name__}). The terminal says more."}
 
 
 def _end_with_the_server() -> None:

@@ -52,7 +52,7 @@ def beliefs(call: Call, variable: str, mode: Mode) -> dict[str, Any]:
         case = snapshot.case
         if mode == "filter" and step < last:
             # Once the decisions so far are made, the later ones need not be solved again.
-            plain = model.unroll(step + 1) if decisions and step < first_open else snapshot.plain
+            plain: Any = model.unroll(step + 1) if decisions and step < first_open else snapshot.plain
             settings = up_to(step, snapshot.interventions)
             case = (plain.do(settings) if settings else plain).given(up_to(step, snapshot.findings))
         return case[variable if variable in model.template.static else at_step(variable, step)]

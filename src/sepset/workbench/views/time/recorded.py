@@ -50,7 +50,7 @@ def place_rows(call: Call, time: str | None, sequence: str | None) -> None:
 def table(call: Call, edition: int = 0) -> dict[str, Any] | None:
     """Return the table's name, the columns that are no variable, and which of those place the rows."""
     kept = Slot(call.folder, SLOT).table
-    return kept and {"name": kept.name, "spare": _spare_columns(call), **_keys(call)}
+    return None if kept is None else {"name": kept.name, "spare": _spare_columns(call), **_keys(call)}
 
 
 @action
@@ -112,7 +112,7 @@ def _tracked(
     model, source = dynamic_model(call), Slot(call.folder, SLOT).required().open()
     if isinstance(model, DynamicDecisionNetwork):
         return _replayed(model, source, variable, max(ahead, 1))
-    options = _keys(call) | ({"method": "particles", "seed": 0} if approximate else {})
+    options: dict[str, Any] = _keys(call) | ({"method": "particles", "seed": 0} if approximate else {})
     frame: pl.DataFrame = (model.filter if mode == "filter" else model.smooth)(source, [variable], **options)
     if not ahead:
         return frame, None
@@ -133,7 +133,7 @@ def _replayed(
     """Follow the recorded actions and observations, and advise on the step after them."""
     if source.rows > MAX_STEPS_REPLAYED:
         raise RequestError(f"{source.title} has {source.rows:,} steps; a decision model takes {MAX_STEPS_REPLAYED:,}.")
-    coded, controller, rows = code_table(source, model=model), model.controller(horizon), []
+    coded, controller, rows = code_table(source, model=model), model.controller(horizon), list[Any]()
     for codes in coded.codes.T.tolist():
         cells = zip(coded.names, coded.states, codes, strict=True)
         controller.observe({name: states[code] for name, states, code in cells if code >= 0})

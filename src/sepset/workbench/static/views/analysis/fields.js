@@ -1,5 +1,6 @@
 // Inputs that the analytic views share.
-import { html, useEffect, useState } from "../../core/preact.js";
+import { html, useEffect, useMemo, useState } from "../../core/preact.js";
+import { typedNumber } from "../../core/numbers.js";
 import { Field } from "../../parts/index.js";
 
 const MOST_LISTED = 150;
@@ -7,9 +8,12 @@ const MOST_LISTED = 150;
 /** A drop-down list of [value, text] pairs. Values may be of any type, null included. */
 export function Choice({ options, value, onChange, ...rest }) {
   const chosen = options.findIndex(([own]) => own === value);
+  const texts = options.map(([, text]) => text);
+  const items = useMemo(() => texts.map((text, place) => html`<option value=${String(place)}>
+    ${text}</option>`), [JSON.stringify(texts)]);
   return html`<select ...${rest} value=${String(Math.max(chosen, 0))}
     onChange=${(event) => onChange(options[Number(event.currentTarget.value)][0])}>
-    ${options.map(([, text], place) => html`<option value=${String(place)}>${text}</option>`)}
+    ${items}
   </select>`;
 }
 
@@ -26,17 +30,30 @@ export function Check({ label, checked, onChange, ...rest }) {
 }
 
 /** A text box that reports on Enter or on leaving it, and keeps what is being typed through a redraw. */
-export function Entry({ value, onChange, ...rest }) {
+export function Entry({ value, onChange, objection = () => "", ...rest }) {
   const [draft, setDraft] = useState(null);
   useEffect(() => setDraft(null), [value]);
-  return html`<input type="text" ...${rest} value=${draft ?? value ?? ""}
-    onInput=${(event) => setDraft(event.currentTarget.value)}
-    onChange=${(event) => onChange(event.currentTarget.value.trim())} />`;
+  function type({ currentTarget: box }) {
+    box.setCustomValidity("");
+    setDraft(box.value);
+  }
+  function finish({ currentTarget: box }) {
+    box.setCustomValidity(objection(box.value.trim()));
+    if (box.reportValidity()) onChange(box.value.trim());
+  }
+  return html`<input type="text" ...${rest} value=${draft ?? value ?? ""} onInput=${type} onChange=${finish} />`;
 }
 
-/** An `Entry` for a number, which is null while the box is empty. */
-export const NumberEntry = ({ onChange, ...rest }) =>
-  html`<${Entry} type="number" ...${rest} onChange=${(text) => onChange(text === "" ? null : Number(text))} />`;
+/** An `Entry` for a number. With `whole`, a count; unless it is `required`, an empty box gives null. */
+export function NumberEntry({ onChange, whole, required, ...rest }) {
+  function objection(text) {
+    if (text === "" && !required) return "";
+    if (whole) return /^\d+$/.test(text) ? "" : "Type a whole number, in digits only.";
+    return typedNumber(text) === null ? "Type a number, such as 1250 or 1.25." : "";
+  }
+  return html`<${Entry} inputmode=${whole ? "numeric" : "decimal"} ...${rest} objection=${objection}
+    onChange=${(text) => onChange(typedNumber(text))} />`;
+}
 
 export const matching = (items, query, textOf) =>
   items.filter((item) => textOf(item).toLowerCase().includes(query.trim().toLowerCase()));

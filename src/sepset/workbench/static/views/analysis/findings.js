@@ -1,10 +1,26 @@
 // The findings that all views share, and entering them by a click on the canvas.
-import { html } from "../../core/preact.js";
+import { html, useEffect, useRef } from "../../core/preact.js";
 import { useStore } from "../../core/store.js";
 import { clearFinding, findingText, setFinding, titleOf, toggleState } from "../../core/findings.js";
 import { Button } from "../../parts/index.js";
 
-export const enterState = (variable, state) => setFinding(variable, { kind: "state", value: state });
+/**
+ * For a panel of questions that are replaced once answered. Returns its ref, and a maker of click handlers.
+ * The keyboard moves on to the next question, and the second half of a double click does not answer that.
+ */
+export function useAnswering(questions) {
+  const [panel, answered] = [useRef(null), useRef(false)];
+  useEffect(() => {
+    if (answered.current) panel.current?.querySelector("button:enabled")?.focus({ preventScroll: true });
+    answered.current = false;
+  }, [questions]);
+  const answer = (variable, value) => (click) => {
+    if (click.detail > 1) return;
+    answered.current = true;
+    setFinding(variable, { kind: "state", value });
+  };
+  return [panel, answer];
+}
 
 export const onState = (node, state) => toggleState(node.name, state);
 

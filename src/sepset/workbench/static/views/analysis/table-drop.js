@@ -10,13 +10,15 @@ const DECIMALS = [[null, "Automatic"], [".", "Point: 1.5"], [",", "Comma: 1,5"]]
 export function FileOptions({ options, onChange }) {
   const set = (name) => (value) => onChange({ ...options, [name]: value === "" ? null : value });
   return html`<div class="analysis-fields">
-    <${ChoiceField} label="Separator" options=${SEPARATORS} value=${options.separator ?? null} onChange=${set("separator")} />
+    <${ChoiceField} label="Separator" options=${SEPARATORS} value=${options.separator ?? null}
+      onChange=${set("separator")} />
     <${ChoiceField} label="Decimal mark" options=${DECIMALS} value=${options.decimal ?? null} onChange=${set("decimal")} />
     <${Field} label="Line of the column names">
-      <${NumberEntry} min="1" placeholder="Automatic" value=${options.header_line} onChange=${set("header_line")} />
+      <${NumberEntry} whole placeholder="Automatic" value=${options.header_line} onChange=${set("header_line")} />
     <//>
     <${Field} label="Sheet"><${Entry} placeholder="Automatic" value=${options.sheet} onChange=${set("sheet")} /><//>
-    <${Field} label="Text encoding"><${Entry} placeholder="Automatic" value=${options.encoding} onChange=${set("encoding")} /><//>
+    <${Field} label="Text encoding">
+      <${Entry} placeholder="Automatic" value=${options.encoding} onChange=${set("encoding")} /><//>
   </div>`;
 }
 

@@ -15,7 +15,8 @@ export function Information({ graph, decisions }) {
   const { result, error, busy } = useAnswer("decide.information", { before });
   const [shown, more] = useMore(result?.values ?? [], SHOWN);
   const when = decisions.length > 1 &&
-    html`<${Choice} aria-label="Known before" options=${decisions.map((name) => [name, `before ${name}`])} value=${before} onChange=${setPicked} />`;
+    html`<${Choice} aria-label="Known before" options=${decisions.map((name) => [name, `before ${name}`])} value=${before}
+      onChange=${setPicked} />`;
   return html`<${Section} title="Value of information" actions=${when}>
     <${Problem} error=${error} />
     ${!result && !error && html`<${Busy} label="Valuing" />`}

@@ -9,7 +9,8 @@ export function Policy({ policy: { decision, parents, rules, more } }) {
   if (!parents.length) return html`<p class="decide-plain-policy">${decision}: <b>${rules[0].option}</b></p>`;
   return html`<div class="analysis-scroll">
       <table class="data analysis-table" aria-label=${`Policy for ${decision}`}>
-        <thead><tr>${parents.map((parent, place) => html`<th>${place ? "and" : "If"} ${parent} is</th>`)}<th>then ${decision}</th></tr></thead>
+        <thead><tr>${parents.map((parent, place) => html`<th>
+          ${place ? "and" : "If"} ${parent} is</th>`)}<th>then ${decision}</th></tr></thead>
         <tbody>
           ${shown.map(({ when, option }) => html`<tr>
             ${when.map((state) => html`<td>${state ?? html`<i class="muted">any</i>`}</td>`)}
@@ -18,5 +19,6 @@ export function Policy({ policy: { decision, parents, rules, more } }) {
         </tbody>
       </table>
     </div>
-    ${button ? html`<div>${button}</div>` : more && html`<${Note}>There are more rules. Enter what you know to narrow them.<//>`}`;
+    ${button ? html`<div>${button}</div>` : more &&
+      html`<${Note}>There are more rules. Enter what you know to narrow them.<//>`}`;
 }

@@ -18,7 +18,8 @@ export default function View() {
   const doc = useStore((state) => state.doc);
   if (doc.plain.kind === "diagram") return html`<${Advice} key=${doc.id} doc=${doc} />`;
   const views = [["build", "Add them in Build"], ...(doc.model.nodes.length ? [["diagnose", "Go to Diagnose"]] : [])];
-  return html`<${Elsewhere} title="This model has no decisions" views=${views} example=${["oil_wildcatter", "Oil wildcatter"]}>
+  return html`<${Elsewhere} title="This model has no decisions" views=${views}
+    example=${["oil_wildcatter", "Oil wildcatter"]}>
     To weigh options, a model needs a decision node, for what you can do, and a utility node, for what each outcome is worth.
   <//>`;
 }
@@ -39,12 +40,14 @@ function Advice({ doc }) {
       <//>
       ${result && html`<${Answer} busy=${busy}>
         <${Section} title=${result.next ? `Next: ${next}` : "Next"}>
-          ${result.next ? html`<${NextDecision} graph=${graph} next=${result.next} />` : html`<${Note}>Every decision is made.<//>`}
+          ${result.next ? html`<${NextDecision} graph=${graph}
+            next=${result.next} />` : html`<${Note}>Every decision is made.<//>`}
         <//>
         ${result.next && html`<${Section} title="Best policy">
             ${result.policies.map((policy) => html`<${Policy} key=${policy.decision} policy=${policy} />`)}
             ${result.policies.length > 1 &&
-            html`<${Check} label="Also cover going against this advice" checked=${everySituation} onChange=${setEverySituation} />`}
+            html`<${Check} label="Also cover going against this advice" checked=${everySituation}
+              onChange=${setEverySituation} />`}
           <//>
           <${Information} graph=${graph} decisions=${result.policies.map((policy) => policy.decision)} />`}
       <//>`}

@@ -25,9 +25,11 @@ export function Diagnoses({ graph, diagnoses, subject, onPick }) {
         const text = alone ? stateText(graph, one.variable, one.state) : diagnosisText(graph, one);
         return html`<li key=${JSON.stringify([one.variable, one.state])}>
           <button type="button" class="analysis-rank" aria-pressed=${one === subject} data-probability=${one.probability}
-            title=${`${text}. Before any finding: ${percent(one.prior)}`} onClick=${() => (onPick(one), reveal(one.variable))}>
+            title=${`${text}. Before any finding: ${percent(one.prior)}`}
+              onClick=${() => (onPick(one), reveal(one.variable))}>
             <span class="clip">${text}</span>
-            <${Span} to=${one.probability} mark=${Math.abs(change) > NOTICEABLE ? one.prior : null} strong=${one === subject} />
+            <${Span} to=${one.probability} mark=${Math.abs(change) > NOTICEABLE ? one.prior : null}
+              strong=${one === subject} />
             <span class="number">${percent(one.probability)}</span>
             <span class="diagnose-change muted" role="img" aria-label=${`was ${percent(one.prior)}`}>
               ${Math.abs(change) > NOTICEABLE && (change > 0 ? "▲" : "▼")}

@@ -7,7 +7,8 @@ import { Note } from "../analysis/lists.js";
 import { nameText } from "../analysis/wording.js";
 
 export function RolesNote({ roles }) {
-  return roles.origin === "guessed" && html`<${Note}>The model does not say what its diagnoses are, so these are a guess.<//>`;
+  return roles.origin === "guessed" &&
+    html`<${Note}>The model does not say what its diagnoses are, so these are a guess.<//>`;
 }
 
 export function Roles({ graph, roles, onSaved, onClose }) {
@@ -30,7 +31,7 @@ export function Roles({ graph, roles, onSaved, onClose }) {
     }
   }
   const cost = (name) => ticked.includes(name) &&
-    html`<${NumberEntry} class="diagnose-cost" min="0" step="any" placeholder="free" aria-label=${`Cost of ${name}`}
+    html`<${NumberEntry} class="diagnose-cost" placeholder="free" aria-label=${`Cost of ${name}`}
       value=${costs.get(name)} onChange=${(value) => setCosts(new Map(costs).set(name, value))} />`;
   return html`<${Dialog} title="Diagnoses and tests" onClose=${onClose}>
     <div class="stack">
@@ -39,6 +40,7 @@ export function Roles({ graph, roles, onSaved, onClose }) {
         <${Picker} label="Tests and costs" names=${names.filter((name) => !targets.includes(name))}
           chosen=${ticked} onChange=${setTests} titleOf=${title} extra=${cost} />
       </div>
+      <${Note}>With costs, tests are ranked by what they tell for each unit of cost, so free ones come first.<//>
       <${Problem} error=${error} />
       <div class="row">
         <${Button} kind="quiet" onClick=${() => save({ targets: null, tests: null })}>Use the defaults<//>

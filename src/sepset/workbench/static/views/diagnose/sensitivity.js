@@ -16,7 +16,8 @@ export function Sensitivity({ graph, subject }) {
   const { result, error, busy } = useAnswer("diagnose.sensitivity", question);
   return html`<${Problem} error=${error} />
     ${!result && !error && html`<${Busy} label="Varying the model's numbers" />`}
-    ${result && html`<${Answer} busy=${busy}><${Curves} graph=${graph} found=${result} /><${Tipping} found=${result} /><//>`}
+    ${result && html`<${Answer} busy=${busy}><${Curves} graph=${graph} found=${result} />
+      <${Tipping} found=${result} /><//>`}
     <${Check} label="Also vary probabilities of exactly 0 and 1" checked=${withCertain} onChange=${setWithCertain} />`;
 }
 
@@ -29,9 +30,11 @@ function Curves({ graph, found }) {
   return html`<p class="diagnose-formula">How <b>${name}</b> would move with <b>${curve.name}</b></p>
     <${Chart} label=${`${name} goes from ${curve.bounds.map((end) => percent(end)).join(" to ")} as ${curve.name} varies`}
       x=${{ ...roundAxis(0, curve.x.at(-1)), title: "Value of that number" }} y=${PERCENT_AXIS} height=${200}
-      series=${[{ points }]} dot=${[curve.value, found.probability, `now ${figure(curve.value)}, giving ${percent(found.probability)}`]} />
+      series=${[{ points }]}
+        dot=${[curve.value, found.probability, `now ${figure(curve.value)}, giving ${percent(found.probability)}`]} />
     <table class="data analysis-table" aria-label="Numbers that matter most">
-      <thead><tr><th>Top ${found.curves.length} of ${counted(found.count, "number")}</th><th class="number">Slope</th><th>Range</th></tr></thead>
+      <thead><tr><th>Top ${found.curves.length} of ${counted(found.count, "number")}</th><th class="number">Slope</th>
+        <th>Range</th></tr></thead>
       <tbody>
         ${found.curves.map((one) => html`<tr key=${one.name} class=${one === curve ? "picked" : ""}>
           <td>
@@ -50,7 +53,8 @@ function Curves({ graph, found }) {
 function Tipping({ found: { conclusion, tipping } }) {
   if (!tipping.length) return html`<${Note}>No change to one number can make another state likelier than ${conclusion}.<//>`;
   return html`<table class="data analysis-table" aria-label="Tipping points">
-    <thead><tr><th>Least changes that overturn ${conclusion}</th><th class="number">From</th><th class="number">Past</th></tr></thead>
+    <thead><tr><th>Least changes that overturn ${conclusion}</th><th class="number">From</th>
+      <th class="number">Past</th></tr></thead>
     <tbody>
       ${tipping.map((point) => html`<tr>
         <td>${point.name}<br /><span class="muted">gives ${point.gives}</span></td>

@@ -1,7 +1,7 @@
 // The tests, best first, each with its answers one click away.
-import { html, useEffect, useRef } from "../../core/preact.js";
+import { html } from "../../core/preact.js";
 import { figure, percent } from "../../core/numbers.js";
-import { enterState } from "../analysis/findings.js";
+import { useAnswering } from "../analysis/findings.js";
 import { Note, Span, useMore } from "../analysis/lists.js";
 import { fixed, nameText, stateText } from "../analysis/wording.js";
 import { diagnosisText } from "./diagnoses.js";
@@ -10,26 +10,19 @@ const SHOWN = 5;
 
 export function NextTests({ graph, ranking }) {
   const [shown, more] = useMore(ranking.tests, SHOWN);
-  const [list, answered] = [useRef(null), useRef(false)];
-  // An answered test leaves the list, so the keyboard moves on to the test that is now best.
-  useEffect(() => {
-    if (answered.current) list.current?.querySelector("button")?.focus({ preventScroll: true });
-    answered.current = false;
-  }, [ranking]);
+  const [list, answer] = useAnswering(ranking);
   if (!shown.length) return html`<${Note}>No test is left. “Choose…” above adds more.<//>`;
   const most = Math.max(...ranking.tests.map((test) => test.bits));
   const costly = ranking.tests.some((test) => test.cost > 0);
-  async function answer(variable, state) {
-    answered.current = true;
-    await enterState(variable, state);
-  }
   return html`<${Note}>
       ${most > 0
-        ? `Ranked by how much of the ${fixed(ranking.entropy, 2)} bits of doubt each is expected to remove${costly ? ", for its cost" : ""}. Click a result to enter it.`
+        ? `Ranked by how much of the ${fixed(ranking.entropy, 2)} bits of doubt each is expected to remove` +
+          `${costly ? ", for its cost" : ""}. Click a result to enter it.`
         : "None of the remaining tests would change the diagnosis."}
     <//>
     <ol class="diagnose-tests" aria-label="Tests" ref=${list}>
-      ${shown.map((test, place) => html`<li key=${test.variable} class=${!place && most > 0 ? "best" : ""} data-bits=${test.bits}>
+      ${shown.map((test, place) => html`<li key=${test.variable} class=${!place && most > 0 ? "best" : ""}
+        data-bits=${test.bits}>
         <div class="diagnose-test">
           <b title=${graph.byName.get(test.variable)?.description}>${nameText(graph, test.variable)}</b>
           <${Span} to=${test.bits} high=${most} strong=${!place} />
@@ -38,14 +31,17 @@ export function NextTests({ graph, ranking }) {
         ${costly && html`<span class="muted">${test.cost ? `Costs ${figure(test.cost)}` : "Free"}</span>`}
         <div class="diagnose-outcomes" role="group" aria-label=${`Result of ${test.variable}`}>
           ${test.outcomes.map(({ state, probability, leading }) => html`<button type="button" class="diagnose-outcome"
-            title=${`Chance of this result: ${percent(probability)}. It would put ${diagnosisText(graph, leading)} at ${percent(leading.probability)}.`}
-            onClick=${() => answer(test.variable, state)}>
-            <span class="clip">${stateText(graph, test.variable, state)}</span> <span class="muted number">${percent(probability)}</span>
+            title=${`Chance of this result: ${percent(probability)}. ` +
+              `It would put ${diagnosisText(graph, leading)} at ${percent(leading.probability)}.`}
+            onClick=${answer(test.variable, state)}>
+            <span class="clip">${stateText(graph, test.variable, state)}</span> <span class="muted number">
+              ${percent(probability)}</span>
           </button>`)}
         </div>
       </li>`)}
     </ol>
     ${more
       ? html`<div>${more}</div>`
-      : ranking.testCount > shown.length && html`<${Note}>${ranking.testCount - shown.length} more tell less. Enter those on the canvas.<//>`}`;
+      : ranking.testCount > shown.length &&
+        html`<${Note}>${ranking.testCount - shown.length} more tell less. Enter those on the canvas.<//>`}`;
 }

@@ -31,7 +31,8 @@ export default function View() {
   }
   const continuous = doc.plain.nodes.find((node) => node.continuous);
   if (continuous) {
-    return html`<${Elsewhere} title="Diagnosis needs variables with states" example=${EXAMPLE} views=${[["explore", "Go to Explore"]]}>
+    return html`<${Elsewhere} title="Diagnosis needs variables with states" example=${EXAMPLE}
+      views=${[["explore", "Go to Explore"]]}>
       “${continuous.name}” is a number. Explore shows what your findings say about it. If the model comes from a table,
       learn it again with “Measurements” set to “Cut into bins”.
     <//>`;
@@ -66,12 +67,14 @@ function Consultation({ graph }) {
       <//>
       ${ranked && html`<div class="analysis-parts stack">
         <${Segmented} label="Question" options=${QUESTIONS} value=${question} onChange=${setQuestion} />
-        ${question === "tests" && html`<${Answer} busy=${ranking.busy}><${NextTests} graph=${graph} ranking=${ranked} /><//>`}
+        ${question === "tests" && html`<${Answer} busy=${ranking.busy}>
+          <${NextTests} graph=${graph} ranking=${ranked} /><//>`}
         ${question === "why" && html`<${Why} graph=${graph} subject=${subject} />`}
         ${question === "sensitivity" && html`<${Sensitivity} graph=${graph} subject=${subject} />`}
       </div>`}
     <//>
-    ${choosing && html`<${Roles} graph=${graph} roles=${roles} onSaved=${() => setEdition(edition + 1)} onClose=${() => setChoosing(false)} />`}`;
+    ${choosing && html`<${Roles} graph=${graph} roles=${roles} onSaved=${() => setEdition(edition + 1)}
+      onClose=${() => setChoosing(false)} />`}`;
 }
 
 const isSame = (one, other) => one.variable === other?.variable && one.state === other.state;

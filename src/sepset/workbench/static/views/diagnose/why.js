@@ -12,7 +12,7 @@ import { diagnosisText } from "./diagnoses.js";
 const SERIOUS_CONFLICT = 1;
 
 export function Why({ graph, subject }) {
-  const findings = useStore((state) => state.doc.findings);
+  const findings = useStore((state) => state.doc?.findings);
   const { result, error, busy } = useAnswer("diagnose.why", { target: subject.variable, state: subject.state });
   if (!result) return error ? html`<${Problem} error=${error} />` : html`<${Busy} label="Weighing the findings" />`;
   const name = html`<b>${diagnosisText(graph, { variable: result.target, state: result.state })}</b>`;
@@ -20,14 +20,16 @@ export function Why({ graph, subject }) {
     return html`<p>${name} stands at ${percent(result.prior)}. Enter a finding to see what it does to that.</p>`;
   }
   const reach = Math.max(1, ...result.effects.map((effect) => Math.abs(effect.bits ?? 0)));
-  const valueOf = (variable) => findings.filter((one) => one.variable === variable).map((one) => findingText(graph.byName.get(variable), one)).join();
+  const valueOf = (variable) =>
+    findings.filter((one) => one.variable === variable).map((one) => findingText(graph.byName.get(variable), one)).join();
   return html`<${Answer} busy=${busy}>
     <p>The findings took ${name} from ${percent(result.prior)} to <b>${percent(result.probability)}</b>.</p>
     <ol class="diagnose-effects" aria-label="Effects of the findings">
       ${result.effects.map((effect) => html`<li key=${effect.variable} data-bits=${effect.bits}>
         <div class="diagnose-test">
           <b>${nameText(graph, effect.variable)}: ${valueOf(effect.variable)}</b>
-          <${Span} to=${effect.bits ?? effect.direction * reach} low=${-reach} high=${reach} mark=${0} strong=${effect.direction > 0} />
+          <${Span} to=${effect.bits ?? effect.direction * reach} low=${-reach} high=${reach} mark=${0}
+            strong=${effect.direction > 0} />
           <span class="number">${verdict(effect)}</span>
         </div>
         <span class="muted">Without it ${percent(effect.without)}; by itself ${percent(effect.alone)}</span>
@@ -35,7 +37,7 @@ export function Why({ graph, subject }) {
       </li>`)}
     </ol>
     <${Conflict} graph=${graph} reasons=${result} />
-    <${Note}>The weights are in bits, given all the other findings: 1 “for” doubles the odds, and 1 “against” halves them.<//>
+    <${Note}>Weights are in bits, given the other findings: 1 “for” doubles the odds, and 1 “against” halves them.<//>
   <//>`;
 }
 
@@ -53,7 +55,8 @@ function pathText(path) {
 function Conflict({ graph, reasons: { conflict, effects } }) {
   if (effects.length < 2) return null;
   const measure = `(conflict ${fixed(conflict, 2)} bits)`;
-  if (conflict <= 0) return html`<p class="diagnose-conflict"><${Icon} name="check" /><span>The findings fit together ${measure}.</span></p>`;
+  if (conflict <= 0) return html`<p class="diagnose-conflict"><${Icon} name="check" />
+    <span>The findings fit together ${measure}.</span></p>`;
   const odd = effects.reduce((worst, effect) => (effect.conflict > worst.conflict ? effect : worst));
   const serious = conflict > SERIOUS_CONFLICT;
   return html`<p class=${`diagnose-conflict${serious ? " serious" : ""}`}>

@@ -21,6 +21,7 @@ export function Columns({ study }) {
   const [query, setQuery] = useState("");
   const [wantedPage, setPage] = useState(0);
   const [binned, setBinned] = useState(null);
+  const [commonTier, setCommonTier] = useState(1);
   const named = matching(table.columns, query, (column) => column.name);
   // In a wide table, a column that stands in the way must not hide on a later page.
   const found = named.length > PAGE ? [...named.filter(isFaulty), ...named.filter((column) => !isFaulty(column))] : named;
@@ -32,7 +33,8 @@ export function Columns({ study }) {
 
   function use(names, wanted) {
     const chosen = new Set(names);
-    study.configure("columns", (now) => ({ left_out: [...now.left_out.filter((name) => !chosen.has(name)), ...(wanted ? [] : names)] }));
+    study.configure("columns", (now) =>
+      ({ left_out: [...now.left_out.filter((name) => !chosen.has(name)), ...(wanted ? [] : names)] }));
   }
   function rank(names, tier, place) {
     const chosen = new Set(names);
@@ -44,22 +46,28 @@ export function Columns({ study }) {
     const { name } = column;
     const error = column.error ?? study.errorAt(`tier ${name}`);
     return html`<tr key=${name} class=${classes(UNUSED.has(column.use) && "unused")}>
-      <td><input type="checkbox" aria-label=${`Use ${name}`} checked=${!leftOut.has(name)} onChange=${(event) => use([name], event.currentTarget.checked)} /></td>
+      <td><input type="checkbox" aria-label=${`Use ${name}`} checked=${!leftOut.has(name)}
+        onChange=${(event) => use([name], event.currentTarget.checked)} /></td>
       <th scope="row" title=${name}>${name}</th>
       <td><${Contents} column=${column} /><${Problem} error=${error} /></td>
-      <td>${(column.numeric || column.use === "faulty") && html`<${Button} small aria-label=${`Bins of ${name}`} onClick=${() => setBinned(column)}>Bins…<//>`}</td>
-      <td class="number" title=${column.holes ? counted(column.holes, "hole") : undefined}>${column.holes ? percent(column.holes / table.rows) : column.holes === 0 && "–"}</td>
-      <td><${Choice} aria-label=${`Tier of ${name}`} options=${tierOptions} value=${tiers.get(name) ?? null} onChange=${(tier) => rank([name], tier, `tier ${name}`)} /></td>
+      <td>${(column.numeric || column.use === "faulty") &&
+        html`<${Button} small aria-label=${`Bins of ${name}`} onClick=${() => setBinned(column)}>Bins…<//>`}</td>
+      <td class="number" title=${column.holes ? counted(column.holes, "hole") : undefined}>
+        ${column.holes ? percent(column.holes / table.rows) : column.holes === 0 && "–"}</td>
+      <td><${Choice} aria-label=${`Tier of ${name}`} options=${tierOptions} value=${tiers.get(name) ?? null}
+        onChange=${(tier) => rank([name], tier, `tier ${name}`)} /></td>
     </tr>`;
   };
   return html`<section class="card stack" aria-label="Columns">
     <div class="learn-column-tools">
-      <input type="search" placeholder="Find columns" aria-label="Find columns" value=${query} onInput=${(event) => (setQuery(event.currentTarget.value), setPage(0))} />
+      <input type="search" placeholder="Find columns" aria-label="Find columns" value=${query}
+        onInput=${(event) => (setQuery(event.currentTarget.value), setPage(0))} />
       <span class="muted">${query ? `The ${found.length.toLocaleString("en")} found:` : "All:"}</span>
       <${Button} small onClick=${() => use(all, true)}>Use<//>
       <${Button} small onClick=${() => use(all, false)}>Leave out<//>
-      <${Choice} aria-label="Tier of all found" value=${undefined} onChange=${(tier) => rank(all, tier, "columns")}
-        options=${[[undefined, "Put in a tier…"], [null, "No tier"], ...tierOptions.slice(1).map(([tier]) => [tier, `Tier ${tier}`])]} />
+      <${Button} small onClick=${() => rank(all, commonTier, "columns")}>Put in<//>
+      <${Choice} aria-label="Tier of all found" value=${commonTier} onChange=${setCommonTier}
+        options=${tierOptions.map(([tier]) => [tier, tier === null ? "No tier" : `Tier ${tier}`])} />
       <span class="grow" />
       ${pages > 1 && html`<span class="muted number">Page ${page + 1} of ${pages}</span>
         <${Button} small disabled=${!page} onClick=${() => setPage(page - 1)}>Previous<//>
@@ -67,7 +75,8 @@ export function Columns({ study }) {
     </div>
     <${Problem} error=${study.errorAt("columns")} />
     <table class="data learn-columns analysis-answer" aria-busy=${study.outdated}>
-      <thead><tr><th>Use</th><th>Column</th><th>States</th><th><span class="unseen">Bins</span></th><th class="number">Holes</th><th>Tier</th></tr></thead>
+      <thead><tr><th>Use</th><th>Column</th><th>States</th><th><span class="unseen">Bins</span></th>
+        <th class="number">Holes</th><th>Tier</th></tr></thead>
       <tbody>${found.slice(page * PAGE, (page + 1) * PAGE).map(row)}</tbody>
     </table>
     ${!found.length && html`<p class="muted">No column matches.</p>`}
@@ -79,16 +88,20 @@ function Contents({ column }) {
   if (isFaulty(column)) return null;
   if (UNUSED.has(column.use)) return html`<span class="muted">${UNUSED.get(column.use)}</span>`;
   if (column.use === "numbers") {
-    return html`<span>Kept as numbers${column.span && html` <span class="muted">from ${figure(column.span[0])} to ${figure(column.span[1])}</span>`}</span>`;
+    return html`<span>Kept as numbers${column.span &&
+      html` <span class="muted">from ${figure(column.span[0])} to ${figure(column.span[1])}</span>`}</span>`;
   }
   const { states, stateCount, cases } = column;
   const most = Math.max(...states.map(([, count]) => count));
   const share = (count) => percent(count / cases);
   return html`<div class="learn-states" title=${states.map(([state, count]) => `${state}: ${share(count)}`).join("\n")}>
-    <span class="learn-histogram" aria-hidden="true">${states.map(([, count]) => html`<span style=${{ height: `${(100 * count) / most}%` }} />`)}</span>
+    <span class="learn-histogram" aria-hidden="true">
+      ${states.map(([, count]) => html`<span style=${{ height: `${(100 * count) / most}%` }} />`)}</span>
     <span class="learn-state-names">
-      ${states.slice(0, STATES_NAMED).map(([state, count]) => html`<span><span class="clip">${state}</span> <span class="muted number">${share(count)}</span></span>`)}
-      ${stateCount > STATES_NAMED && html`<span class="muted">and ${(stateCount - STATES_NAMED).toLocaleString("en")} more</span>`}
+      ${states.slice(0, STATES_NAMED).map(([state, count]) => html`<span>
+        <span class="clip">${state}</span> <span class="muted number">${share(count)}</span></span>`)}
+      ${stateCount > STATES_NAMED &&
+        html`<span class="muted">and ${(stateCount - STATES_NAMED).toLocaleString("en")} more</span>`}
     </span>
   </div>`;
 }

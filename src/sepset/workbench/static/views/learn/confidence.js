@@ -23,7 +23,8 @@ export function arcStyles(confidence, graph) {
   };
 }
 
-export const ArcKey = () => html`<span class="learn-key muted">Thicker arcs are surer; dashed ones are under ${share(DOUBTFUL)}.</span>`;
+export const ArcKey = () =>
+  html`<span class="learn-key muted">Thicker links are surer, whichever way they point. Dashed: under ${share(DOUBTFUL)}.</span>`;
 
 export function Confidence({ confidence: { method, arcs, absent }, eitherWay, study }) {
   const open = new Set(eitherWay.flatMap(([one, other]) => [keyOf(one, other), keyOf(other, one)]));
@@ -34,8 +35,10 @@ export function Confidence({ confidence: { method, arcs, absent }, eitherWay, st
       ${" A link need not be a cause."}${open.size > 0 && " The data cannot tell which way ↔ points."}
     <//>
     <${Problem} error=${study && study.errorAt("rules")} />
-    ${arcs.length ? html`<${Arcs} label="Arcs" arcs=${[...arcs].reverse()} open=${open} study=${study} rule="forbidden" />` : html`<p>The model has no arcs.</p>`}
-    ${absent.length > 0 && html`<${Arcs} label="Not in the model" arcs=${absent} open=${open} study=${study} rule="required" />`}`;
+    ${arcs.length ? html`<${Arcs} label="Arcs" arcs=${[...arcs].reverse()} open=${open} study=${study}
+      rule="forbidden" />` : html`<p>The model has no arcs.</p>`}
+    ${absent.length > 0 &&
+      html`<${Arcs} label="Not in the model" arcs=${absent} open=${open} study=${study} rule="required" />`}`;
 }
 
 function Arcs({ label, arcs, open, study, rule }) {
@@ -43,12 +46,14 @@ function Arcs({ label, arcs, open, study, rule }) {
   const ruled = new Set(study ? study.settings[rule].map(([from, to]) => keyOf(from, to)) : []);
   const verb = rule === "forbidden" ? "Forbid" : "Require";
   return html`<table class="data analysis-table learn-arcs" aria-label=${label}>
-      <thead><tr><th>${label === "Arcs" ? "Least sure first" : label}</th><th class="number">Linked</th><th class="number">This way</th>${study && html`<td />`}</tr></thead>
+      <thead><tr><th>${label === "Arcs" ? "Least sure first" : label}</th><th class="number">Linked</th>
+        <th class="number">This way</th>${study && html`<td />`}</tr></thead>
       <tbody>
         ${shown.map(({ from, to, link, along }) => html`<tr key=${keyOf(from, to)} data-link=${link}>
           <td>
             <button type="button" class="analysis-link" onClick=${() => (select({ nodes: [from, to] }), reveal(to))}>
-              ${from} → ${to}${open.has(keyOf(from, to)) && html` <span class="muted" title="It could point either way">↔</span>`}
+              ${from} → ${to}${open.has(keyOf(from, to)) &&
+                html` <span class="muted" title="It could point either way">↔</span>`}
             </button>
             <${Span} to=${link} />
           </td>
@@ -56,7 +61,8 @@ function Arcs({ label, arcs, open, study, rule }) {
           <td class="number muted">${share(along)}</td>
           ${study && html`<td>${ruled.has(keyOf(from, to))
             ? html`<span class="tag">${rule}</span>`
-            : html`<${Button} kind="quiet" small icon=${rule === "forbidden" ? "close" : "plus"} label=${`${verb} ${from} → ${to} next time`}
+            : html`<${Button} kind="quiet" small icon=${rule === "forbidden" ? "close" : "plus"}
+              label=${`${verb} ${from} → ${to} next time`}
                 onClick=${() => addRule(study, rule, [from, to])} />`}</td>`}
         </tr>`)}
       </tbody>

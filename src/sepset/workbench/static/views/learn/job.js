@@ -15,7 +15,7 @@ const INTERRUPTED = "The work stopped before its end: the workbench was closed, 
 
 /** `poll` is the action that says how the job stands. `act` runs one that starts or cancels it, and says if it did. */
 export function useJob(poll) {
-  const revision = useStore((state) => state.doc.revision);
+  const revision = useStore((state) => state.doc?.revision);
   const [status, setStatus] = useState(null);
   const [error, setError] = useState(null);
   const [beat, setBeat] = useState(0);
@@ -37,7 +37,8 @@ export function useJob(poll) {
     const timer = running && setTimeout(refresh, POLL_MS);
     return () => clearTimeout(timer);
   }, [beat, running]);
-  const act = (action, args) => follow(action, args).then(() => (setError(null), true), (refusal) => (setError(refusal), false));
+  const act = (action, args) => follow(action, args).then(() => (setError(null), true), (refusal) =>
+    (setError(refusal), false));
   return { status, running, error, act, refresh };
 }
 
@@ -54,6 +55,7 @@ export function JobStatus({ job: { status, running, error }, onCancel }) {
       <b role="status">${stage}</b>
       <progress aria-label=${stage} key=${typeof share} ...${typeof share === "number" ? { value: share } : {}} />
       <span class="muted number">${task ? `${task} · ` : ""}${Math.floor(status.seconds)} s</span>
+      ${status.remark && html`<p class="muted">${status.remark}</p>`}
     </div>
     <${Button} icon="stop" onClick=${onCancel}>Cancel<//>
   </div>`;

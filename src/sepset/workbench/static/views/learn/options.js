@@ -4,7 +4,7 @@ import { Field, Problem } from "../../parts/index.js";
 import { Check, ChoiceField, Entry, NumberEntry, asOptions } from "../analysis/fields.js";
 import { FileOptions } from "../analysis/table-drop.js";
 
-const MEASUREMENTS = [["auto", "Cut into bins, unless all are"], ["bins", "Cut into bins"], ["gaussian", "Keep as numbers"]];
+const MEASUREMENTS = [["auto", "Automatic"], ["bins", "Cut into bins"], ["gaussian", "Keep as numbers"]];
 const METHODS = [
   ["auto", "Automatic"],
   ["exact", "Exact: the best graph of all"],
@@ -19,28 +19,36 @@ const SCORES = [["bic", "BIC"], ["aic", "AIC: more arcs"], ["bdeu", "BDeu"], ["k
 const CONFIDENCES = [["bootstrap", "Bootstrap: learn from resamples"], ["posterior", "Posterior probability"], ["none", "Skip"]];
 
 const choice = (study, name, label, options, hint) =>
-  html`<${ChoiceField} label=${label} hint=${hint} error=${study.errorAt(name)} options=${options} value=${study.settings[name]} onChange=${study.set(name)} />`;
+  html`<${ChoiceField} label=${label} hint=${hint} error=${study.errorAt(name)} options=${options}
+    value=${study.settings[name]} onChange=${study.set(name)} />`;
 
 const number = (study, name, label, placeholder) =>
   html`<${Field} label=${label} error=${study.errorAt(name)}>
-    <${NumberEntry} placeholder=${placeholder} value=${study.settings[name]} onChange=${study.set(name)} />
+    <${NumberEntry} whole required=${!placeholder} placeholder=${placeholder} value=${study.settings[name]}
+      onChange=${study.set(name)} />
   <//>`;
 
 export function Reading({ study }) {
   const { table, settings, usualMissing } = study;
+  const headers = table.columns.map((column) => column.name);
   const marks = (text) => {
     const listed = text.split(/,\s*/).filter(Boolean);
     return listed.join() === usualMissing.join() ? null : listed;
   };
-  return html`<details class="analysis-details" open=${table.columns.some((column) => column.use === "faulty") || undefined}>
+  return html`<details class="analysis-details"
+    open=${table.columns.some((column) => column.use === "faulty") || undefined}>
     <summary>Reading the table</summary>
-    <${Field} label="Marks of a missing cell" hint="With commas between them. An empty cell is always missing." error=${study.errorAt("missing")}>
-      <${Entry} value=${(settings.missing ?? usualMissing).join(", ")} onChange=${(text) => study.set("missing")(marks(text))} />
+    <${Field} label="Marks of a missing cell" hint="With commas between them. An empty cell is always missing."
+      error=${study.errorAt("missing")}>
+      <${Entry} value=${(settings.missing ?? usualMissing).join(", ")}
+        onChange=${(text) => study.set("missing")(marks(text))} />
     <//>
-    ${choice(study, "continuous", "Measurements", MEASUREMENTS)}
-    ${choice(study, "weights", "Column that counts cases", asOptions(table.columns.map((column) => column.name), "None: a row is one case"))}
-    <${Check} label="Take “Yes” and “yes” as one state" checked=${settings.merge_case} onChange=${study.set("merge_case")} />
-    <${FileOptions} options=${table.options} onChange=${(options) => study.attempt("file", "learn.reread", () => ({ options }))} />
+    ${choice(study, "continuous", "Measurements", MEASUREMENTS, "Automatic keeps numbers only if every column is a measurement.")}
+    ${choice(study, "weights", "Column that counts cases", asOptions(headers, "None: a row is one case"))}
+    <${Check} label="Take “Yes” and “yes” as one state" checked=${settings.merge_case}
+      onChange=${study.set("merge_case")} />
+    <${FileOptions} options=${table.options}
+      onChange=${(options) => study.attempt("file", "learn.reread", () => ({ options }))} />
     <${Problem} error=${study.errorAt("file")} />
   </details>`;
 }

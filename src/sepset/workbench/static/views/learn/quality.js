@@ -6,6 +6,7 @@ import { Choice } from "../analysis/fields.js";
 import { Note } from "../analysis/lists.js";
 import { fixed } from "../analysis/wording.js";
 
+const PERFECT = { name: "Perfect", points: [[0, 0], [1, 1]], guide: true };
 const decimals = (number) => fixed(number, 3);
 const MEASURES = [
   ["accuracy", "Accuracy", "higher", percent],
@@ -19,7 +20,8 @@ export function Quality({ quality }) {
   const { model, baseline, target, folds } = quality;
   return html`${"accuracy" in model && html`<p class="analysis-headline">
       <output aria-label="Accuracy" data-value=${model.accuracy}>${percent(model.accuracy)}</output>
-      <span class="muted">right about <b>${target}</b>, against ${percent(baseline.accuracy)} by always giving the commonest answer</span>
+      <span class="muted">right about <b>
+        ${target}</b>, against ${percent(baseline.accuracy)} by always giving the commonest answer</span>
     </p>`}
     <table class="data analysis-table" aria-label="Quality">
       <thead><tr><th>On held-out rows</th><th class="number">Model</th><th class="number">No arcs</th></tr></thead>
@@ -42,15 +44,17 @@ export function Quality({ quality }) {
 function Calibration({ target, curves }) {
   const [state, setState] = useState(curves.length === 3 ? curves[2].state : null);
   const { bands, error, state: shown } = curves.find((curve) => curve.state === state) ?? curves[0];
+  const options = curves.map(({ state: own }) => [own, own === null ? "The likeliest state" : `${target}: ${own}`]);
   const points = bands.map(({ forecast, observed, cases }) =>
     [forecast, observed, `${counted(cases, "case")} given about ${percent(forecast)}: true in ${percent(observed)}`]);
   return html`<div class="row">
       <h3 class="grow">Calibration</h3>
-      <${Choice} aria-label="Calibration of" options=${curves.map((curve) => [curve.state, curve.state === null ? "The likeliest state" : `${target}: ${curve.state}`])} value=${shown} onChange=${setState} />
+      <${Choice} aria-label="Calibration of"
+        options=${options} value=${shown} onChange=${setState} />
     </div>
     <${Chart} label=${`Calibration. ${points.map(([, , tip]) => tip).join(". ")}`} height=${250}
       x=${{ ...PERCENT_AXIS, title: "Probability that the model gave" }} y=${PERCENT_AXIS}
-      series=${[{ name: "How often it came true", points, markers: true }, { name: "Perfect", points: [[0, 0], [1, 1]], guide: true }]} />
+      series=${[{ name: "How often it came true", points, markers: true }, PERFECT]} />
     <${Note}>On average the two differ by ${fixed(100 * error, 1)} percentage points.<//>`;
 }
 
@@ -62,7 +66,8 @@ function Confusion({ states, counts }) {
         <tbody>
           ${states.map((state, row) => html`<tr>
             <th scope="row">${state}</th>
-            ${counts[row].map((count, column) => html`<td class=${row === column ? "number learn-right" : "number"}>${count.toLocaleString("en")}</td>`)}
+            ${counts[row].map((count, column) => html`<td class=${row === column ? "number learn-right" : "number"}>
+              ${count.toLocaleString("en")}</td>`)}
           </tr>`)}
         </tbody>
       </table>

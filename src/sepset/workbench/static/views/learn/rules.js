@@ -6,10 +6,14 @@ import { Chip } from "../analysis/findings.js";
 import { Note } from "../analysis/lists.js";
 
 const NAMED = 6;
+const ABOUT_TIERS =
+  "Put what comes first, such as age, in tier 1, and its effects in later tiers. " +
+  "No arc will run back to an earlier tier. Columns in no tier are free.";
 const RULES = [["required", "Require", "must"], ["forbidden", "Forbid", "never"]];
 
 /** Add an arc to the list `rule`, which is "required" or "forbidden". */
-export const addRule = (study, rule, arc) => study.configure("rules", (now) => ({ [rule]: [...without(now[rule], arc), arc] }));
+export const addRule = (study, rule, arc) =>
+  study.configure("rules", (now) => ({ [rule]: [...without(now[rule], arc), arc] }));
 
 const without = (arcs, [from, to]) => arcs.filter((arc) => arc[0] !== from || arc[1] !== to);
 
@@ -17,20 +21,26 @@ export function Rules({ study, variables }) {
   const [[from, to], setArc] = useState([null, null]);
   const [used, present] = [new Set(variables), new Set(study.table.columns.map((column) => column.name))];
   const chip = (rule, word) => (arc) =>
-    html`<${Chip} remove=${`Remove the rule about ${arc.join(" → ")}`} onRemove=${() => study.configure("rules", (now) => ({ [rule]: without(now[rule], arc) }))}>
-      <b>${word}</b> ${arc.join(" → ")}${!arc.every((name) => used.has(name)) && html` <i class="muted">(column not in use)</i>`}
+    html`<${Chip} remove=${`Remove the rule about ${arc.join(" → ")}`}
+      onRemove=${() => study.configure("rules", (now) => ({ [rule]: without(now[rule], arc) }))}>
+      <b>${word}</b> ${arc.join(" → ")}${!arc.every((name) => used.has(name)) &&
+        html` <i class="muted">(column not in use)</i>`}
     <//>`;
-  const chips = RULES.flatMap(([rule, , word]) => study.settings[rule].filter((arc) => arc.every((name) => present.has(name))).map(chip(rule, word)));
+  const chips = RULES.flatMap(([rule, , word]) =>
+    study.settings[rule].filter((arc) => arc.every((name) => present.has(name))).map(chip(rule, word)));
   const add = async (rule) => (await addRule(study, rule, [from, to])) && setArc([null, null]);
   return html`<${Section} title="What you know already">
     <${Tiers} tiers=${study.settings.tiers.filter(([name]) => used.has(name))} />
     <div class="learn-arc">
-      <${Choice} aria-label="Arc from" options=${asOptions(variables, "From…")} value=${from} onChange=${(name) => setArc([name, name === to ? null : to])} />
+      <${Choice} aria-label="Arc from" options=${asOptions(variables, "From…")} value=${from}
+        onChange=${(name) => setArc([name, name === to ? null : to])} />
       <span aria-hidden="true">→</span>
-      <${Choice} aria-label="Arc to" options=${asOptions(variables.filter((name) => name !== from), "To…")} value=${to} onChange=${(name) => setArc([from, name])} />
+      <${Choice} aria-label="Arc to" options=${asOptions(variables.filter((name) => name !== from), "To…")} value=${to}
+        onChange=${(name) => setArc([from, name])} />
     </div>
     <div class="row">
-      ${RULES.map(([rule, verb]) => html`<${Button} small disabled=${!used.has(from) || !used.has(to)} onClick=${() => add(rule)}>${verb} this arc<//>`)}
+      ${RULES.map(([rule, verb]) => html`<${Button} small disabled=${!used.has(from) || !used.has(to)}
+        onClick=${() => add(rule)}>${verb} this arc<//>`)}
     </div>
     <${Problem} error=${study.errorAt("rules")} />
     ${chips.length > 0 && html`<ul class="analysis-chips" aria-label="Rules about arcs">${chips}</ul>`}
@@ -41,8 +51,9 @@ function Tiers({ tiers }) {
   const levels = [...new Set(tiers.map(([, tier]) => tier))].sort((a, b) => a - b);
   const line = (level) => {
     const names = tiers.filter(([, tier]) => tier === level).map(([name]) => name);
-    return html`<dt>Tier ${level}</dt><dd>${names.slice(0, NAMED).join(", ")}${names.length > NAMED && ` and ${names.length - NAMED} more`}</dd>`;
+    return html`<dt>Tier ${level}</dt>
+      <dd>${names.slice(0, NAMED).join(", ")}${names.length > NAMED && ` and ${names.length - NAMED} more`}</dd>`;
   };
-  return html`<${Note}>Put what comes first, such as age, in tier 1, and its effects in later tiers. No arc will run back to an earlier tier. Columns in no tier are free.<//>
+  return html`<${Note}>${ABOUT_TIERS}<//>
     ${levels.length > 0 && html`<dl class="learn-facts" aria-label="Tiers">${levels.map(line)}</dl>`}`;
 }

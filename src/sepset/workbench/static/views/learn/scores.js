@@ -28,7 +28,8 @@ function Scoring({ doc, target }) {
   const { result: rows, error } = useAnswer("learn.rows", { edition });
   const usual = doc.model.byName.has(target) ? [target] : (rows?.absent ?? []);
   const targets = (picked ?? job.status?.targets ?? usual).filter((name) => doc.model.byName.has(name));
-  const send = (file, options) => ask("learn.upload_rows", { options }, { file }).then(() => (setEdition(edition + 1), job.refresh()));
+  const send = (file, options) => ask("learn.upload_rows", { options }, { file }).then(() =>
+    (setEdition(edition + 1), job.refresh()));
   const unknown = forgiving ? "missing" : "error";
   const { status } = job;
   const fresh = status?.current && status.unknown === unknown && JSON.stringify(status.targets) === JSON.stringify(targets);
@@ -36,15 +37,23 @@ function Scoring({ doc, target }) {
     <div class="learn-narrow wide stack">
       <h1>Score rows with “${doc.title}”</h1>
       <p class="muted">Each row's own cells are the evidence. You get your table back, with the probabilities added.</p>
-      <${TableDrop} label=${rows ? "Choose or drop other rows" : "Choose or drop the rows to score"} hint="CSV, Excel or Parquet" send=${send} />
+      <${TableDrop} label=${rows ? "Choose or drop other rows" : "Choose or drop the rows to score"}
+        hint="CSV, Excel or Parquet" send=${send} />
       <${Problem} error=${error} />
       ${rows && html`<section class="card stack" aria-label="What to predict">
-        <p><b>${rows.name}</b> has ${counted(rows.rows, "row")}, and columns for ${rows.matched} of ${counted(doc.model.nodes.length, "variable")}.</p>
-        <${Picker} label="Predict" names=${doc.model.nodes.map((node) => node.name)} chosen=${targets} onChange=${setPicked} />
+        <p>
+          <b>${rows.name}</b> has ${counted(rows.rows, "row")},
+          ${` and columns for ${rows.matched} of ${counted(doc.model.nodes.length, "variable")}.`}
+        </p>
+        <${Picker} label="Predict" names=${doc.model.nodes.map((node) => node.name)} chosen=${targets}
+          onChange=${setPicked} />
         <${Note}>The column of a predicted variable is never used as evidence.<//>
-        <${Check} label="Take a value that the model does not know as missing" checked=${forgiving} onChange=${setForgiving} />
-        ${(job.running || job.error || fresh) && html`<${JobStatus} job=${job} onCancel=${() => job.act("learn.cancel_scoring")} />`}
-        ${!job.running && html`<div><${Button} kind="primary" icon="play" onClick=${() => job.act("learn.score", { targets, unknown })}>Score<//></div>`}
+        <${Check} label="Take a value that the model does not know as missing" checked=${forgiving}
+          onChange=${setForgiving} />
+        ${(job.running || job.error || fresh) &&
+          html`<${JobStatus} job=${job} onCancel=${() => job.act("learn.cancel_scoring")} />`}
+        ${!job.running && html`<div><${Button} kind="primary" icon="play"
+          onClick=${() => job.act("learn.score", { targets, unknown })}>Score<//></div>`}
       </section>`}
       ${fresh && status.state === "done" && html`<${Scored} scores=${status.scores} />`}
     </div>
@@ -53,16 +62,22 @@ function Scoring({ doc, target }) {
 
 function Scored({ scores: { rows, impossible, headers, preview, notices } }) {
   const [error, setError] = useState(null);
-  const cell = (value) => (typeof value === "number" ? html`<td class="number">${figure(value)}</td>` : html`<td>${value ?? "–"}</td>`);
+  const ruledOut = impossible > 0 && `The model rules out ${counted(impossible, "row")}, whose answers are left empty.`;
+  const cell = (value) =>
+    (typeof value === "number" ? html`<td class="number">${figure(value)}</td>` : html`<td>${value ?? "–"}</td>`);
   return html`<section class="card stack" aria-label="Scores">
     <div class="row">
       <h2 class="grow analysis-title" role="status">${counted(rows, "row")} scored</h2>
-      <${Button} kind="primary" icon="download" onClick=${() => download("learn.save_scores").then(() => setError(null), setError)}>Download CSV<//>
+      <${Button} kind="primary" icon="download"
+        onClick=${() => download("learn.save_scores").then(() => setError(null), setError)}>Download CSV<//>
     </div>
-    <${Problem} error=${error ?? (impossible > 0 && `The model rules out ${counted(impossible, "row")}, whose answers are left empty.`)} />
+    <${Problem} error=${error ?? ruledOut} />
     <div class="analysis-scroll">
       <table class="data" aria-label="The first rows">
-        <thead><tr><th>Row</th>${headers.map((header, at) => html`<th class=${preview.some((row) => typeof row[at] === "number") ? "number" : ""}>${header}</th>`)}</tr></thead>
+        <thead><tr><th>Row</th>
+          ${headers.map((header, at) =>
+          html`<th class=${preview.some((row) => typeof row[at] === "number") ? "number" : ""}>${header}</th>`)}
+          </tr></thead>
         <tbody>${preview.map((row, place) => html`<tr><th scope="row">${place + 1}</th>${row.map(cell)}</tr>`)}</tbody>
       </table>
     </div>

@@ -23,24 +23,25 @@ export function Setup({ study, job, onStart }) {
   const variables = variablesOf(table);
   const faulty = table.columns.filter((column) => column.use === "faulty");
   const holes = table.columns.reduce((sum, column) => sum + (column.holes ?? 0), 0);
+  const inUse = `${variables.length.toLocaleString("en")} of ${counted(table.columns.length, "column")} in use`;
   const send = (...upload) => uploadTo(study)(...upload).then(() => setReplacing(false));
   return html`<div class="page">
       <div class="stack">
         <header class="row">
           <div class="grow">
             <h1 class="clip">${table.name}</h1>
-            <p class="muted">
-              ${counted(table.rows, "row")} · ${variables.length.toLocaleString("en")} of ${counted(table.columns.length, "column")} in use · ${counted(holes, "hole")}
-            </p>
+            <p class="muted">${counted(table.rows, "row")} · ${inUse} · ${counted(holes, "hole")}</p>
           </div>
           <${Button} icon="upload" onClick=${() => setReplacing(true)}>Another table…<//>
-          <${Button} kind="quiet" icon="trash" label="Remove the table" onClick=${() => study.attempt("table", "learn.remove")} />
+          <${Button} kind="quiet" icon="trash" label="Remove the table"
+            onClick=${() => study.attempt("table", "learn.remove")} />
         </header>
         <${Problem} error=${study.errorAt("table") ?? study.errorAt("study") ?? table.problem} />
-        <${Problem} error=${faulty.length > 0 && `Correct or leave out ${some(faulty.map((column) => column.name))}. The reason is shown below.`} />
+        <${Problem} error=${faulty.length > 0 &&
+          `Correct or leave out ${some(faulty.map((column) => column.name))}. The reason is shown below.`} />
         <${Notices} notices=${table.notices} />
         ${[...table.notices, ...faulty.map((column) => column.error)].some((text) => NAMES_AN_OPTION.test(text)) &&
-        html`<${Note}>The options that are named here are under “Reading the table”, and under “Bins…” beside a column.<//>`}
+        html`<${Note}>Such options are under “Reading the table”, and under “Bins…” beside a column.<//>`}
         <${Columns} study=${study} />
       </div>
     </div>
@@ -49,7 +50,8 @@ export function Setup({ study, job, onStart }) {
         <${ChoiceField} label="Variable to predict" hint="If you name one, you will see how often the model gets it right."
           options=${asOptions(variables, "None in particular")} value=${settings.target} onChange=${study.set("target")} />
         <${JobStatus} job=${job.running || job.error ? job : { status: null }} onCancel=${() => job.act("learn.cancel")} />
-        ${!job.running && html`<${Button} kind="primary" icon="play" onClick=${() => onStart("learn")}>Learn a new network<//>
+        ${!job.running && html`<${Button} kind="primary" icon="play"
+          onClick=${() => onStart("learn")}>Learn a new network<//>
           <${Fit} study=${study} onStart=${() => onStart("fit")} />`}
       <//>
       <${Rules} study=${study} variables=${variables} />
@@ -70,18 +72,22 @@ function some(names) {
 }
 
 function Fit({ study, onStart }) {
-  const model = useStore((state) => state.doc.model);
+  const model = useStore((state) => state.doc?.model);
   const columns = study.table.columns.filter((column) => column.use !== "out").map((column) => column.name);
   const fittable = model.nodes.length > 0 && ["network", "dynamic"].includes(model.kind);
   const { result } = useAnswer("learn.overlap", fittable ? { columns } : null);
   if (!result) return null;
-  if (!result.matched.length) return html`<${Note}>No column is named like a variable of the open model, so that cannot be fitted.<//>`;
+  if (!result.matched.length) {
+    return html`<${Note}>No column is named like a variable of the open model, so that cannot be fitted.<//>`;
+  }
   const key = (name, label, none) =>
-    html`<${ChoiceField} label=${label} options=${asOptions(result.spare, none)} value=${study.settings[name]} onChange=${study.set(name)} />`;
+    html`<${ChoiceField} label=${label} options=${asOptions(result.spare, none)} value=${study.settings[name]}
+      onChange=${study.set(name)} />`;
   return html`<${Button} onClick=${onStart}>Fit the open model's numbers<//>
     <${Note}>
       Fitting keeps the open model's arcs, states and bins.
       ${result.hidden.length > 0 && ` There is no column for ${some(result.hidden)}, so that is inferred.`}
     <//>
-    ${model.kind === "dynamic" && [key("time", "Time column", "None: rows are in order"), key("sequence", "Sequence column", "None: one sequence")]}`;
+    ${model.kind === "dynamic" &&
+    [key("time", "Time column", "None: rows are in order"), key("sequence", "Sequence column", "None: one sequence")]}`;
 }

@@ -6,18 +6,19 @@ import { Button, Problem } from "../../parts/index.js";
 import { NumberEntry } from "../analysis/fields.js";
 import { TableDrop } from "../analysis/table-drop.js";
 
+const ABOUT_TABLES =
+  "Use a table with a row for each case and a column for each variable. Empty cells are fine. " +
+  "You will see how it is read before anything is learned, and it stays on this computer.";
+
 export const uploadTo = (study) => (file, options) => study.request("learn.upload", () => ({ options }), { file });
 
 export function Start({ study }) {
-  const model = useStore((state) => state.doc.model);
+  const model = useStore((state) => state.doc?.model);
   const [rows, setRows] = useState(1000);
   return html`<div class="page">
     <div class="learn-narrow stack">
       <h1>Learn from past cases</h1>
-      <p class="muted">
-        ${"Use a table with a row for each case and a column for each variable. Empty cells are fine. "}
-        You will see how it is read before anything is learned, and it stays on this computer.
-      </p>
+      <p class="muted">${ABOUT_TABLES}</p>
       <${TableDrop} label="Choose or drop a table" send=${uploadTo(study)}
         hint=${`CSV, Excel or Parquet, up to ${Math.round(UPLOAD_LIMIT / 2 ** 20)} MiB`} />
       ${model.kind === "network" && model.nodes.length > 0 &&
@@ -25,8 +26,8 @@ export function Start({ study }) {
         <b>No table at hand?</b>
         <span class="muted">Draw made-up cases from the open model, and see how much of it learning finds again.</span>
         <div class="row">
-          <${NumberEntry} min="1" class="learn-count" aria-label="Cases to draw" value=${rows} onChange=${setRows} />
-          <${Button} onClick=${() => study.attempt("draw", "learn.draw", () => ({ rows: rows ?? 0 }))}>Draw cases<//>
+          <${NumberEntry} whole required class="learn-count" aria-label="Cases to draw" value=${rows} onChange=${setRows} />
+          <${Button} onClick=${() => study.attempt("draw", "learn.draw", () => ({ rows }))}>Draw cases<//>
         </div>
         <${Problem} error=${study.errorAt("draw")} />
       </section>`}

@@ -3,9 +3,12 @@ import { useEffect, useRef, useState } from "../../core/preact.js";
 import { store } from "../../core/store.js";
 import { ask } from "../../core/api.js";
 
+const WIDE = 200;
+const PAUSE_MS = 700;
+
 export function useStudy(id) {
   const [, redraw] = useState(0);
-  const own = useRef({ kept: null, waiting: [], refusal: null, outdated: false, queue: Promise.resolve() }).current;
+  const own = useRef({ kept: null, waiting: [], refusal: null, outdated: false, pause: null, queue: Promise.resolve() }).current;
   const changed = () => redraw((count) => count + 1);
 
   /** Ask after all earlier requests, so that answers are taken in order. Throws if refused. */
@@ -36,7 +39,12 @@ export function useStudy(id) {
     changed();
     const done = await attempt(place, "learn.configure", () => ({ changes: edit(own.kept.settings) }));
     own.waiting.shift();
-    if (own.outdated && !own.waiting.length) load();
+    clearTimeout(own.pause);
+    if (own.outdated && !own.waiting.length) {
+      // A wide table takes a while to read again, so that waits for a pause in the clicking.
+      if (own.kept.table.columns.length > WIDE) own.pause = setTimeout(load, PAUSE_MS);
+      else load();
+    }
     changed();
     return done;
   }

@@ -1,5 +1,5 @@
 // Learn: from a table to a model, how far it can be trusted, and scoring new rows with it.
-import { html, useEffect, useState } from "../../core/preact.js";
+import { html, useEffect, useRef, useState } from "../../core/preact.js";
 import { useStore } from "../../core/store.js";
 import { commit, useAnswer } from "../../core/api.js";
 import { Busy, Problem, Segmented } from "../../parts/index.js";
@@ -14,7 +14,7 @@ const STEPS = [["table", "1  Table and rules"], ["result", "2  Result"], ["score
 const lastStep = new Map();
 
 export default function View() {
-  const id = useStore((state) => state.doc.id);
+  const id = useStore((state) => state.doc?.id);
   return html`<${Learning} key=${id} id=${id} />`;
 }
 
@@ -23,6 +23,7 @@ function Learning({ id }) {
   const job = useJob("learn.progress");
   const learned = useAnswer("learn.result", job.status && { version: job.status.version });
   const [step, setStep] = useState(lastStep.get(id));
+  const steps = useRef(null);
   const go = (next) => (lastStep.set(id, next), setStep(next));
   const automatic = learned.result?.automatic ? learned.result.id : null;
   useEffect(() => {
@@ -34,9 +35,12 @@ function Learning({ id }) {
 
   async function start(kind) {
     await study.settled();
-    if (await job.act("learn.start", { kind })) go("result");
+    if (!(await job.act("learn.start", { kind }))) return;
+    go("result");
+    steps.current?.querySelectorAll("button")[1].focus(); // The button that was pressed is gone.
   }
-  let body = html`<div class="page"><${Problem} error=${study.errorAt("study")} />${!study.errorAt("study") && html`<${Busy} />`}</div>`;
+  let body = html`<div class="page">
+    <${Problem} error=${study.errorAt("study")} />${!study.errorAt("study") && html`<${Busy} />`}</div>`;
   if (study.loaded && step === "table") {
     body = study.table ? html`<${Setup} study=${study} job=${job} onStart=${start} />` : html`<${Start} study=${study} />`;
   } else if (study.loaded && step === "result") {
@@ -45,7 +49,7 @@ function Learning({ id }) {
     body = html`<${Scores} target=${study.settings.target} />`;
   }
   return html`<div class="learn">
-    <nav class="learn-steps" aria-label="Steps of learning"><${Segmented} label="Step" options=${STEPS} value=${step} onChange=${go} /></nav>
+    <div class="learn-steps" ref=${steps}><${Segmented} label="Step" options=${STEPS} value=${step} onChange=${go} /></div>
     <div class="learn-body">${body}</div>
   </div>`;
 }

@@ -29,7 +29,8 @@ export function Entered({ doc, variable, mode, meaning, repeating, fixed }) {
     html`<${Cell} node=${node} label=${label} finding=${findings.get(name)} refused=${refusal?.name === name}
       onChange=${(value) => enter(name, node, value)} />`;
   const row = (node) => html`<tr key=${node.name}>
-    <th scope="row">${nameText(doc.model, node.name)} ${node.role === "decision" && html`<span class="tag">decision</span>`}</th>
+    <th scope="row">${nameText(doc.model, node.name)} ${node.role === "decision" &&
+      html`<span class="tag">decision</span>`}</th>
     ${fixed.includes(node.name)
       ? html`<td colspan=${doc.steps}>${cell(node, node.name, node.name)} <span class="muted">at every step</span></td>`
       : steps.map((step) => html`<td>${cell(node, `${node.name}@${step}`, `${node.name} at step ${step}`)}</td>`)}
@@ -51,15 +52,17 @@ export function Entered({ doc, variable, mode, meaning, repeating, fixed }) {
           ${doc.model.kind === "dynamic-diagram" && " Decisions left open follow the best policy."}
         <//>
         <span class="grow" />
-        ${doc.model.kind === "dynamic-diagram" && html`<${Button} small onClick=${() => showView("decide")}>What to do next<//>`}
+        ${doc.model.kind === "dynamic-diagram" &&
+          html`<${Button} small onClick=${() => showView("decide")}>What to do next<//>`}
       </div>
     </section>`;
 }
 
 function Cell({ node, label, finding, refused, onChange }) {
   const shared = { "aria-label": label, "aria-invalid": refused, class: finding ? "time-seen" : "", onChange };
-  if (node.continuous) return html`<${NumberEntry} ...${shared} step="any" placeholder="–" value=${finding?.value} />`;
+  if (node.continuous) return html`<${NumberEntry} ...${shared} placeholder="–" value=${finding?.value} />`;
   const plain = !finding || finding.kind === "state";
-  const options = [[null, "–"], ...node.states.map((state) => [state, stateTitle(node, state)]), ...(plain ? [] : [[OTHER_KIND, findingText(node, finding)]])];
+  const options = [[null, "–"], ...node.states.map((state) => [state, stateTitle(node, state)])];
+  if (!plain) options.push([OTHER_KIND, findingText(node, finding)]);
   return html`<${Choice} ...${shared} options=${options} value=${plain ? (finding?.value ?? null) : OTHER_KIND} />`;
 }

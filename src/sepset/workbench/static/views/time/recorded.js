@@ -13,7 +13,8 @@ export function Recorded({ table, onChange, ...rest }) {
   const hint = "CSV, Excel or Parquet, with a row for each step and a column for each variable that was observed.";
   return html`<${Problem} error=${table.error} />
     ${table.result && html`<${Tracked} ...${rest} table=${table.result} onChange=${onChange} />`}
-    <${TableDrop} label=${table.result ? "Choose another table" : "Choose a table of observations"} hint=${hint} send=${send} />`;
+    <${TableDrop} label=${table.result ? "Choose another table" : "Choose a table of observations"} hint=${hint}
+      send=${send} />`;
 }
 
 function Tracked({ doc, table, variable, mode, meaning, edition, onChange }) {
@@ -33,27 +34,34 @@ function Tracked({ doc, table, variable, mode, meaning, edition, onChange }) {
   return html`<${Series} answer=${answer} meaning=${meaning} actions=${paging} />
     ${advice?.decision && html`<section class="card stack" aria-label="Advice">
       <h2 class="analysis-title">Next: ${advice.decision}</h2>
-      ${advice.awaited.length ? html`<${Note}>It is to see ${advice.awaited.join(", ")} first.<//>` : html`<${Options} advice=${advice} />`}
+      ${advice.awaited.length ? html`<${Note}>It is to see ${advice.awaited.join(", ")} first.<//>` : html`<${Options}
+        advice=${advice} />`}
     </section>`}
     <section class="card stack" aria-label="Table">
       <div class="row">
         <h2 class="grow clip analysis-title">${table.name}</h2>
-        <${Button} small icon="download" disabled=${!answer.result} onClick=${() => attempt(download("time.save", question))}>Download beliefs<//>
-        <${Button} small kind="quiet" icon="trash" label="Remove the table" onClick=${() => attempt(ask("time.remove", {}).then(onChange))} />
+        <${Button} small icon="download" disabled=${!answer.result}
+          onClick=${() => attempt(download("time.save", question))}>Download beliefs<//>
+        <${Button} small kind="quiet" icon="trash" label="Remove the table"
+          onClick=${() => attempt(ask("time.remove", {}).then(onChange))} />
       </div>
       <div class="analysis-fields">
         ${!decides && table.spare.length > 0 && html`
-          <${ChoiceField} label="Time column" options=${asOptions(table.spare, "None: rows are in order")} value=${table.time} onChange=${(time) => place({ time })} />
-          <${ChoiceField} label="Sequence column" options=${asOptions(table.spare, "None: one sequence")} value=${table.sequence} onChange=${(name) => place({ sequence: name })} />`}
+          <${ChoiceField} label="Time column" options=${asOptions(table.spare, "None: rows are in order")}
+            value=${table.time} onChange=${(time) => place({ time })} />
+          <${ChoiceField} label="Sequence column" options=${asOptions(table.spare, "None: one sequence")}
+            value=${table.sequence} onChange=${(name) => place({ sequence: name })} />`}
         ${sequences.length > 1 &&
-        html`<${ChoiceField} label="Sequence shown" options=${sequences.map((name, at) => [at, name])} value=${sequence} onChange=${(at) => setPlace([at, 0])} />`}
+        html`<${ChoiceField} label="Sequence shown" options=${sequences.map((name, at) => [at, name])} value=${sequence}
+          onChange=${(at) => setPlace([at, 0])} />`}
         <${Field} label=${decides ? "Steps to plan" : "Steps to forecast"}>
-          <${NumberEntry} min=${decides ? 1 : 0} value=${ahead} onChange=${(steps) => setAhead(steps ?? 0)} />
+          <${NumberEntry} whole required value=${ahead} onChange=${setAhead} />
         <//>
       </div>
       ${decides && html`<${Note}>The rows are taken as one sequence, in the file's order.<//>`}
       ${!decides && mode === "filter" && (approximate || answer.error) &&
-      html`<${Check} label="Estimate with a particle filter, for a model with no exact answer" checked=${approximate} onChange=${setApproximate} />`}
+      html`<${Check} label="Estimate with a particle filter, for a model with no exact answer" checked=${approximate}
+        onChange=${setApproximate} />`}
       <${Problem} error=${failure} />
       <${Notices} notices=${notices} />
     </section>`;

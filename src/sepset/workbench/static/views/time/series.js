@@ -28,8 +28,10 @@ function Lines({ series: { variable, states, labels, rows, forecastFrom } }) {
   const shade = forecastFrom < labels.length && { from: Math.max(forecastFrom, 0) - 0.5, label: "forecast" };
   const { y, lines } = states.length ? ofStates(states, rows) : ofNumber(rows);
   const series = lines.map((line) => ({ ...line, markers: rows.length <= MOST_MARKED }));
-  return html`<${Chart} label=${`${variable} over ${labels.length} steps`} x=${x} y=${y} series=${series} shade=${shade} width=${940} height=${290} />
-    ${states.length > MOST_SERIES && html`<${Note}>These are the ${MOST_SERIES} of ${states.length} states that become likeliest.<//>`}`;
+  return html`<${Chart} label=${`${variable} over ${labels.length} steps`} x=${x} y=${y} series=${series} shade=${shade}
+    width=${940} height=${290} />
+    ${states.length > MOST_SERIES &&
+      html`<${Note}>These are the ${MOST_SERIES} of ${states.length} states that become likeliest.<//>`}`;
 }
 
 function ofStates(states, rows) {
@@ -60,7 +62,8 @@ function Numbers({ series: { variable, states, labels, rows, forecastFrom } }) {
           ${headings.map((heading, place) => html`<tr>
             <th scope="row">${heading}</th>
             ${rows.map((row, step) =>
-              html`<td class=${`number${step >= forecastFrom ? " time-forecast" : ""}`} data-value=${row[place]}>${text(row[place])}</td>`)}
+              html`<td class=${`number${step >= forecastFrom ? " time-forecast" : ""}`} data-value=${row[place]}>
+                ${text(row[place])}</td>`)}
           </tr>`)}
         </tbody>
       </table>

@@ -5,15 +5,15 @@ import { commit } from "../../core/api.js";
 import { Button } from "../../parts/index.js";
 import { NumberEntry } from "../analysis/fields.js";
 
-const unroll = (steps) => steps !== null && commit("explore.unroll", { steps });
+const unroll = (steps) => commit("explore.unroll", { steps });
 const change = (by) => commit((doc) => ["explore.unroll", { steps: doc.steps + by }]);
 
 export function Steps() {
-  const steps = useStore((state) => state.doc.steps);
+  const steps = useStore((state) => state.doc?.steps);
   return html`<span class="row time-steps">
     <span class="muted">Steps</span>
     <${Button} small icon="minus" label="Remove the last step" disabled=${steps <= 1} onClick=${() => change(-1)} />
-    <${NumberEntry} min="1" aria-label="Steps" value=${steps} onChange=${unroll} />
+    <${NumberEntry} whole required aria-label="Steps" value=${steps} onChange=${unroll} />
     <${Button} small icon="plus" label="Add a step" onClick=${() => change(1)} />
   </span>`;
 }

@@ -19,7 +19,8 @@ const MEANINGS = {
 export default function View() {
   const doc = useStore((state) => state.doc);
   if (doc.model.kind.startsWith("dynamic")) return html`<${Tracking} key=${doc.id} doc=${doc} />`;
-  return html`<${Elsewhere} title="This model does not change over time" views=${[["explore", "Go to Explore"]]} example=${["umbrella", "Umbrella"]}>
+  return html`<${Elsewhere} title="This model does not change over time" views=${[["explore", "Go to Explore"]]}
+    example=${["umbrella", "Umbrella"]}>
     This view follows beliefs from step to step. It needs a dynamic model, in which a variable depends on the step before.
   <//>`;
 }
@@ -31,13 +32,15 @@ function Tracking({ doc }) {
   const [edition, setEdition] = useState(0);
   const layout = useAnswer("time.layout", {});
   const table = useAnswer("time.table", { edition });
-  if (!layout.result) return html`<div class="page"><${Problem} error=${layout.error} />${layout.busy && html`<${Busy} />`}</div>`;
+  if (!layout.result) return html`<div class="page">
+    <${Problem} error=${layout.error} />${layout.busy && html`<${Busy} />`}</div>`;
 
   const graph = doc.model;
   const holds = (name) => graph.byName.has(name) && graph.byName.get(name).role !== "utility";
   const [repeating, fixed] = [layout.result.repeating.filter(holds), layout.result.static.filter(holds)];
   const names = [...repeating, ...fixed];
-  const variable = [picked, ...layout.result.carried.filter((name) => graph.byName.get(name)?.role === "chance"), ...names].find((name) => names.includes(name));
+  const carried = layout.result.carried.filter((name) => graph.byName.get(name)?.role === "chance");
+  const variable = [picked, ...carried, ...names].find((name) => names.includes(name));
   const source = chosenSource ?? (table.result && !doc.findings.length ? "recorded" : "entered");
   const filtersOnly = source === "recorded" && graph.kind === "dynamic-diagram";
   const mode = filtersOnly ? "filter" : chosenMode;
@@ -45,14 +48,17 @@ function Tracking({ doc }) {
   return html`<div class="page">
     <div class="time-page stack">
       <div class="time-bar">
-        <${ChoiceField} label="Follow" options=${names.map((name) => [name, nameText(graph, name)])} value=${variable} onChange=${setPicked} />
-        ${!filtersOnly && html`<${Segmented} label="Observations that count" options=${MODES} value=${mode} onChange=${setMode} />`}
+        <${ChoiceField} label="Follow" options=${names.map((name) => [name, nameText(graph, name)])} value=${variable}
+          onChange=${setPicked} />
+        ${!filtersOnly && html`<${Segmented} label="Observations that count" options=${MODES} value=${mode}
+          onChange=${setMode} />`}
         <span class="grow" />
         <${Segmented} label="Source of observations" options=${SOURCES} value=${source} onChange=${setSource} />
       </div>
       ${source === "entered"
         ? html`<${Entered} ...${shared} repeating=${repeating} fixed=${fixed} />`
-        : html`<${Recorded} ...${shared} table=${table} edition=${edition} onChange=${() => (setSource(source), setEdition(edition + 1))} />`}
+        : html`<${Recorded} ...${shared} table=${table} edition=${edition}
+          onChange=${() => (setSource(source), setEdition(edition + 1))} />`}
     </div>
   </div>`;
 }
