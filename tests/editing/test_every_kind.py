@@ -185,6 +185,7 @@ def test_a_dynamic_model_is_built_from_nothing():
         (editing.remove_arc, ["lung", "smoke"], "no arc"),
         (editing.reorder_states, ["lung", ["yes"]], "each state"),
         (editing.change_kind, ["lung", "utility"], "no children"),
+        (lambda net: editing.add_node(editing.add_node(net, "X", kind="gaussian"), "D", kind="decision"), [], "'X'"),
         (editing.change_kind, ["lung", "gausian"], "Did you mean 'gaussian'"),
         (editing.set_table, ["lung", [[0.5, 0.6], [0, 1]]], r"smoke=yes\) sums to 1.1"),
         (editing.set_node, ["lung", ss.Gaussian(0, 1)], "must have the states"),
@@ -218,3 +219,12 @@ def test_a_table_gains_a_continuous_parent_and_then_its_thresholds():
     assert editing.set_thresholds(net, "Hot", "T", [0]).given({"T": 0.5})["Hot"]["yes"] == 1
     finer = editing.set_thresholds(net, "Hot", "T", [0, 1, 2])
     assert editing.sheet_of(finer, "Hot").values[:, 0].tolist() == [0, 0, 1, 1]
+
+
+def test_a_change_of_kind_says_when_numbers_are_lost(caplog):
+    editing.change_kind(ss.examples.asia(), "either", "noisy-or")
+    assert not caplog.messages
+    editing.change_kind(ss.examples.asia(), "dysp", "noisy-or")
+    editing.change_kind(ss.examples.asia(), "dysp", "gaussian")
+    assert "by up to 0.033" in caplog.messages[0]
+    assert "starts without them" in caplog.messages[1]

@@ -53,6 +53,10 @@ HEADER = ("Age", "Smoker", "ill", "well")
         lines(*zip(HEADER, *LABELLED, strict=True)),
         lines(*zip(("well", "ill"), *[row[::-1] for row in ROWS], strict=True)),
         lines(HEADER, *LABELLED).replace("\t", ", "),
+        lines(*[("", row[1]) for row in ROWS]),
+        lines(*ROWS[:2], (), *ROWS[2:]),
+        lines(("", *HEADER, "Total"), *[("", *row, 1) for row in LABELLED]),
+        lines(("Age", "Smoker", "Risk"), *[row[:3] for row in LABELLED[::-1]]),
     ],
 )
 def test_a_table_is_read_however_it_was_laid_out(text):
@@ -63,6 +67,8 @@ def test_a_table_is_read_however_it_was_laid_out(text):
     ("text", "message"),
     [
         ("", "nothing to paste"),
+        ("0.2\n\n0.3", "an empty row"),
+        (lines(*np.multiply(ROWS, 100)).replace("75", "85"), "sums to 1.1"),
         (lines(*ROWS, ROWS[0]), "7 rows and 2 columns"),
         (lines(*ROWS).replace("0.75", "O.75"), r"Age=young, Smoker=no\): 'O.75' is not a number"),
         (lines(*ROWS).replace("0.75", "0.85"), "sums to 1.1"),
@@ -86,7 +92,11 @@ def test_a_square_table_is_turned_only_if_its_sums_demand_it():
     asia = ss.examples.asia()
     assert editing.paste_table(asia, "lung", "0.2\t0.3\n0.8\t0.7").table("lung").tolist() == [[0.2, 0.8], [0.3, 0.7]]
     assert editing.paste_table(asia, "lung", "0.2\t0.8\n0.3\t0.7").table("lung").tolist() == [[0.2, 0.8], [0.3, 0.7]]
-    for text in "smoke\tno\tyes\nyes\t0.3\t0.2\nno\t0.7\t0.8", "smoke\tno\tyes\nyes\t0.8\t0.2\nno\t0.7\t0.3":
+    for text in (
+        "smoke\tno\tyes\nyes\t0.3\t0.2\nno\t0.7\t0.8",
+        "smoke\tno\tyes\nyes\t0.8\t0.2\nno\t0.7\t0.3",
+        "no\t0.3\nyes\t0.2",
+    ):
         assert editing.paste_table(asia, "lung", text).table("lung").tolist() == [[0.2, 0.8], [0.3, 0.7]]
 
 
@@ -145,3 +155,10 @@ def test_other_kinds_have_their_own_rules():
     diagram = editing.add_node(ward(), "U", kind="utility")
     assert editing.paste_table(diagram, "U", "-1.200,50 €").table("U") == -1200.5
     assert "Write 1200 or 1.2" in editing.enter_rows(diagram, "U", {0: {0: "1,200"}}).faults[0].message
+
+
+def test_a_paste_may_use_the_labels_of_nodes_and_states():
+    net = editing.describe(ward(), "Smoker", label="Smokes daily", state_labels={"yes": "Daily"})
+    net = editing.describe(net, "X", state_labels={"ill": "Has it", "well": "Clear"})
+    text = lines(("Smokes daily", "Age", "Clear", "Has it"), *[(b, a, d, c) for a, b, c, d in LABELLED[::-1]])
+    assert editing.paste_table(net, "X", text.replace("yes", "Daily")).distribution("X").rows.tolist() == ROWS

@@ -1,10 +1,14 @@
 """Reading numbers as people type them and as spreadsheets show them."""
 
 import math
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 
 from sepset.data.spelling import decimal_marks, number, tidy
+
+_NO_CURRENCY = str.maketrans("", "", "$€£¥")
+_BELOW_ONE = re.compile(r"0[.,][0-9]+")
 
 
 def cell_number(cell: str, decimal: str | None = None) -> float:
@@ -13,6 +17,8 @@ def cell_number(cell: str, decimal: str | None = None) -> float:
     >>> [cell_number(text) for text in ("0,25", "7 %", "1/8", "-$1,200.50", "1,234")]
     [0.25, 0.07, 0.125, -1200.5, nan]
     """
+    if _BELOW_ONE.fullmatch(cell):  # Most cells, and the same with either mark.
+        return float(cell.replace(",", "."))
     text = _bare(cell)
     if text.count("/") == 1:
         above, below = (number(part.strip(), decimal) for part in text.split("/"))
@@ -31,13 +37,11 @@ def hundredths(value: float) -> float:
 
 def proven_mark(cells: Iterable[str]) -> str | None:
     """Return the decimal mark that some cells prove and none contradicts."""
-    marks = set(decimal_marks(map(_bare, {cell for cell in cells if "," in cell or "." in cell})))
+    marked = (cell for cell in cells if "," in cell or "." in cell)
+    marks = set(decimal_marks({cell[:2] + "5" if _BELOW_ONE.fullmatch(cell) else _bare(cell) for cell in marked}))
     return marks.pop() if len(marks) == 1 else None
 
 
 def _bare(cell: str) -> str:
     text = tidy(cell).rstrip("%％").translate(_NO_CURRENCY).strip()
     return f"0{text}" if text.startswith(",") else text
-
-
-_NO_CURRENCY = str.maketrans("", "", "$€£¥")

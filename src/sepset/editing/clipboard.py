@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+from collections.abc import Sequence
 
 from sepset.editing.cells import cell_number
 from sepset.errors import DataError, TooLargeError, amount
@@ -13,23 +14,30 @@ Grid = list[list[str]]
 
 
 def split_cells(text: str) -> Grid:
-    """Return rows of equal length, without the rows and columns that are empty throughout."""
+    """Return rows of equal length, without the empty rows and columns that follow the last cell."""
     if len(text) > MAX_CHARACTERS:
         raise TooLargeError(f"This paste has {amount(len(text))} characters; the limit is {amount(MAX_CHARACTERS)}.")
     text = text.lstrip("\ufeff")
     separator = _separator(text)
     try:
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=separator in ", ")
-        grid = [cells for cells in reader if any(map(str.strip, cells))]
+        grid = list(reader)
     except csv.Error as error:
         raise DataError(f"The pasted text is not a table: {error}.") from None
+    while grid and is_empty(grid[-1]):
+        grid.pop()
     if not grid:
         raise DataError("There is nothing to paste. Copy some cells first.")
     width = max(map(len, grid))
     if width * len(grid) > MAX_CHARACTERS:
         raise DataError("The pasted text is not a table: its rows differ too much in length.")
-    columns = turned([cells + [""] * (width - len(cells)) for cells in grid])
-    return turned([cells for cells in columns if any(map(str.strip, cells))])
+    while all(is_empty(cells[width - 1 : width]) for cells in grid):
+        width -= 1
+    return [cells if len(cells) == width else (cells + [""] * width)[:width] for cells in grid]
+
+
+def is_empty(cells: Sequence[str]) -> bool:
+    return not any(map(str.strip, cells))
 
 
 def turned(grid: Grid) -> Grid:

@@ -17,6 +17,7 @@ from sepset.model.gaussian import Gaussian
 from sepset.model.noisy import NoisyMax
 from sepset.model.table import Table
 from sepset.model.threshold import Threshold
+from sepset.runtime.notices import notice
 from sepset.runtime.options import one_of
 
 
@@ -72,11 +73,16 @@ def _converted(draft: Draft, name: str, node: Node, kind: str, start: Node) -> N
         if kind == "table":
             return Table(node.states, node.rows, node.parents)
         links, leak = nearest_links(node.rows, dict(zip(node.parents, node.parent_states, strict=True)))
-        return noisy_node(node.states, links, leak, as_or=kind == "noisy-or")
+        noisy = bound(noisy_node(node.states, links, leak, as_or=kind == "noisy-or"), name, node.parent_states)
+        if (miss := float(abs(noisy.rows - node.rows).max())) > 1e-9:
+            notice(f"No {kind} node has the table of {name!r}, so some probabilities changed, by up to {miss:.2g}.")
+        return noisy
     if isinstance(node, Equation) and kind == "gaussian" and (gaussian := node.as_gaussian()):
         return gaussian
     if isinstance(node, Gaussian) and kind == "equation":
         return _as_equation(node)
+    if old != "decision" and node.parents:
+        notice(f"The new kind of {name!r} cannot hold its old numbers, so it starts without them.")
     for parent in node.parents:
         start = with_parent(name, start, parent, draft.versions[draft.source(parent)[0]][0])
     return start

@@ -1,5 +1,6 @@
 """A working copy of a model of any kind, which an edit changes and then builds."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -76,8 +77,10 @@ class Draft:
         """Yield each child of a variable, which of the child's versions it is, and what that calls the variable."""
         for child, nodes in self.versions.items():
             for version, node in enumerate(nodes):
-                for parent in node.parents:
-                    if parent == name or (self.timing is not None and self.source(parent)[0] == name):
+                if name in node.parents:
+                    yield child, version, name
+                for parent in node.parents if version else ():  # Only a later version looks back in time.
+                    if parent != name and self.source(parent)[0] == name:
                         yield child, version, parent
 
     def starts(self, name: str) -> list[int]:
@@ -89,7 +92,20 @@ class Draft:
         """Return which version serves `step`; by default, the one that goes on repeating."""
         if step is None:
             return len(self.nodes(name)) - 1
-        return sum(start <= whole_number("step", step) for start in self.starts(name)) - 1
+        return bisect_right(self.starts(name), whole_number("step", step)) - 1
+
+    def node(self, name: str, step: int | None = None) -> Node:
+        """Return the version of a variable that serves `step`."""
+        return self.nodes(name)[self.version(name, step)]
+
+    def ancestry(self, names: Sequence[str], step: int) -> dict[str, Node]:
+        """Return the nodes of these variables and of all that lead to them within one step."""
+        found, waiting = {}, list(names)
+        while waiting:
+            if (name := waiting.pop()) not in found and name in self.versions:
+                found[name] = self.node(name, step)
+                waiting += found[name].parents
+        return found
 
     def drop_spare_versions(self, name: str) -> None:
         """Drop the versions that a later one now overtakes, and those that repeat the one before."""
@@ -117,6 +133,13 @@ class Draft:
             return MarkovField(self.states, self.factors, **facts)
         opening = {name: nodes[0] for name, nodes in self.versions.items()}
         only_chance = all(isinstance(node, Distribution) for node in opening.values())
+        continuous = (name for name, node in opening.items() if isinstance(node, Distribution) and not node.states)
+        if not only_chance and (quantity := next(continuous, None)) is not None:
+            raise ModelError(
+                f"A model with decisions or utilities cannot have a continuous quantity, such as {quantity!r}. "
+                "Make that a table, with ranges for its states.",
+                quantity,
+            )
         if self.timing is None:
             return (Network if only_chance else InfluenceDiagram)(opening, **facts)
         for part, timing in ("first", "repeating"), ("static", "static"), ("final", "final"):

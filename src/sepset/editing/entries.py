@@ -75,7 +75,8 @@ def _check_places(sheet: Sheet, row: int, entries: Mapping[int, Any]) -> None:
 
 
 def _filled(sheet: Sheet, row: int, entries: Mapping[int, str | float]) -> list[float] | Fault:
-    numbers, empty = sheet.values[row].tolist(), []
+    numbers: list[float] = sheet.values[row].tolist()
+    empty = []
     for column, entry in entries.items():
         if isinstance(entry, str) and not tidy(entry):
             empty.append(column)
@@ -96,11 +97,14 @@ def _filled(sheet: Sheet, row: int, entries: Mapping[int, str | float]) -> list[
     if abs(total - 1) <= (EXACT if untouched or empty else ROUNDING):
         return numbers
     miss = f"{1 - total:.6g} short of 1" if total < 1 else f"{total - 1:.6g} more than 1"
-    return Fault(row, f"This row sums to {total:.9g}, which is {miss}.", None, _remedies(sheet, numbers, untouched))
+    digits = 6 if abs(total - 1) > 1e-4 else 10
+    return Fault(
+        row, f"This row sums to {total:.{digits}g}, which is {miss}.", None, _remedies(sheet, numbers, untouched)
+    )
 
 
 def _cell_problem(sheet: Sheet, column: int, entry: str | float, value: float) -> str | None:
-    text = str(entry)[:40]
+    text = entry[:40] if isinstance(entry, str) else f"{value:g}"
     if math.isnan(value):
         if not math.isnan(thousands := cell_number(text, ".")):
             return f"{text!r} can be read in two ways. Write {thousands:.15g} or {cell_number(text, ','):.15g}."

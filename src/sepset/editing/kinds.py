@@ -1,7 +1,7 @@
 """The kinds of node, by name, and a new node of each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -38,8 +38,7 @@ NEW_KINDS = ("table", "noisy-or", "noisy-max", "decision", *STATELESS_KINDS)
 
 def node_of(model: AnyModel, name: str, step: int | None = None) -> Node:
     """Return a distribution, decision, utility or weighted sum: that of `step`, or else the one that repeats."""
-    draft = Draft(model, "node_of")
-    return draft.nodes(name)[draft.version(name, step)]
+    return Draft(model, "node_of").node(name, step)
 
 
 def kind_of(model: AnyModel, name: str, step: int | None = None) -> str:
@@ -59,7 +58,7 @@ def kind_name(node: Node, name: str) -> str:
     raise ModelError(f"{name!r} is a {type(node).__name__}, a kind that edits do not know. Replace it first.", name)
 
 
-def blank(kind: str, states: Sequence[str] | None = None) -> Node:
+def blank(kind: str, states: Iterable[str] | None = None) -> Node:
     """Return a node without parents that says as little as its kind can."""
     if kind in STATELESS_KINDS:
         if states:

@@ -1,6 +1,7 @@
 """Adding, renaming, replacing and deleting nodes."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
@@ -64,6 +65,9 @@ def rename_node(model: AnyModel, name: str, new_name: str) -> Any:
         lag, nodes = draft.source(parent)[1], draft.versions[child]
         nodes[version] = nodes[version].with_parent_names({parent: previous(new_name, lag) if lag else new_name})
 
+    if name in draft.notes and draft.notes[name].label == name:
+        draft.notes[name] = replace(draft.notes[name], label=new_name)
+
     def renamed(facts: Mapping[str, T]) -> dict[str, T]:
         return {new_name if old == name else old: fact for old, fact in facts.items()}
 
@@ -117,8 +121,7 @@ def set_table(model: AnyModel, name: str, values: ArrayLike | Mapping[Any, Any],
     >>> set_table(asia(), "lung", {"yes": [0.2, 0.8], "no": [0.01, 0.99]}).table("lung")[0].tolist()
     [0.2, 0.8]
     """
-    draft = Draft(model, "set_table")
-    node = draft.nodes(name)[draft.version(name, step)]
+    node = Draft(model, "set_table").node(name, step)
     kind = kind_name(node, name)
     if kind == "utility":
         new: Node = Utility(values, node.parents)

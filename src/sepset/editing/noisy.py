@@ -45,7 +45,8 @@ def relinked(node: NoisyMax, links: Mapping[str, Link], leak: Floats | None = No
 
 def strongest(first: Floats, second: Floats) -> Floats:
     """Return the distribution of the stronger of two independent outcomes."""
-    return first * _at_most(second) + second * np.append(_at_most(first)[1:], 0)
+    weaker: Floats = np.append(_at_most(first)[1:], 0)
+    return first * _at_most(second) + second * weaker
 
 
 def nearest_links(rows: Floats, causes: Mapping[str, States]) -> tuple[dict[str, Link], Floats]:
@@ -60,7 +61,7 @@ def nearest_links(rows: Floats, causes: Mapping[str, States]) -> tuple[dict[str,
         alone = _at_most(rows[quiet + (np.arange(len(states)) - quiet // stride % len(states)) * stride])
         ratios = np.minimum.accumulate(np.divide(alone, base, out=np.ones_like(alone), where=base > 0).clip(0, 1), 1)
         ratios[:, 0] = 1
-        links[parent] = Link(states, np.round(-np.diff(ratios, append=0), 15) + 0.0)
+        links[parent] = Link(states, np.abs(np.diff(ratios, append=0)).round(15))
     return links, rows[quiet]
 
 

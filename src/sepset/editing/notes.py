@@ -7,6 +7,7 @@ from typing import Any
 from sepset.editing.draft import AnyModel
 from sepset.errors import ModelError, UnknownVariableError, wrong_kind
 from sepset.model.annotations import Note
+from sepset.model.distribution import state_index
 
 
 def move_nodes(model: AnyModel, positions: Mapping[str, tuple[float, float]]) -> Any:
@@ -15,7 +16,12 @@ def move_nodes(model: AnyModel, positions: Mapping[str, tuple[float, float]]) ->
 
 
 def describe(
-    model: AnyModel, name: str | None = None, *, label: str | None = None, description: str | None = None
+    model: AnyModel,
+    name: str | None = None,
+    *,
+    label: str | None = None,
+    description: str | None = None,
+    state_labels: Mapping[str, str] | None = None,
 ) -> Any:
     """Return the model with another label or description for a node or, without a `name`, for the model itself.
 
@@ -27,6 +33,14 @@ def describe(
     texts: dict[str, Any] = {field: text for field, text in given.items() if text is not None}
     if not all(isinstance(text, str) for text in texts.values()):
         raise ModelError("A label or description must be text.", name)
+    if state_labels:
+        if name is None:
+            raise ModelError("State labels belong to a node. Give its name.")
+        states = model.states(name)
+        labels = list(model.annotations.notes.get(name, Note()).state_labels or [""] * len(states))
+        for state, text in state_labels.items():
+            labels[state_index(name, states, state)] = text
+        texts["state_labels"] = labels
     model = _noted(model, "describe", {} if name is None else {name: texts})
     return model.annotated(replace(model.annotations, **texts)) if name is None else model
 

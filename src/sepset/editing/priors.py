@@ -14,13 +14,9 @@ SAMPLES = 20_000
 
 def prior_of(draft: Draft, name: str) -> Any:
     """Return a variable's marginal, at the first step of a dynamic model, with a decision's options equally likely."""
-    causes, waiting = {}, [name]
-    while waiting:
-        if (cause := waiting.pop()) not in causes:
-            node = draft.versions[cause][0]
-            causes[cause] = blank("table", node.states) if isinstance(node, Decision) else node
-            waiting += causes[cause].parents
-    network = Network(causes)
+    causes = draft.ancestry([name], 0)
+    undecided = {cause: blank("table", node.states) for cause, node in causes.items() if isinstance(node, Decision)}
+    network = Network(causes | undecided)
     try:
         return network.given()[name]
     except (QueryError, TooLargeError):

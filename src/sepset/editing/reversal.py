@@ -34,11 +34,12 @@ def reverse_arc(model: AnyModel, parent: str, child: str) -> Any:
         raise ModelError(f"The arc from {parent!r} to {child!r} runs forward in time, and cannot be turned.", child)
     uppers, lowers = [], []
     for step in sorted({*draft.starts(parent), *draft.starts(child)}):
-        nodes = {name: own[draft.version(name, step) if own[1:] else 0] for name, own in draft.versions.items()}
-        upper, lower = nodes[parent], nodes[child]
+        upper, lower = draft.node(parent, step), draft.node(child, step)
         if parent in lower.parents:
-            arcs = [(cause, name) for name, node in nodes.items() for cause in node.parents]
-            DAG(arcs).with_arc_reversed(parent, child)  # Names the cycle, if there is one, before arcs are inherited.
+            causes = draft.ancestry([cause for cause in lower.parents if cause != parent], step)
+            if parent in causes:  # Name the cycle by the arcs that there are now, before any are inherited.
+                arcs = [(cause, name) for name, node in {**causes, child: lower}.items() for cause in node.parents]
+                DAG(arcs).with_arc_reversed(parent, child)
             upper, lower = _turned(draft, parent, upper, child, lower)
         uppers.append(upper)
         lowers.append(lower)

@@ -35,7 +35,7 @@ def rows_of(node: Node) -> Floats:
 
 def axes_of(node: Node) -> tuple[States, ...]:
     """Return what each parent's rows are labelled with: its states or intervals, or nothing if it has a slope."""
-    return (node.table if isinstance(node, Threshold) else node).parent_states  # type: ignore[no-any-return]
+    return (node.table if isinstance(node, Threshold) else node).parent_states or ()
 
 
 def along(node: Node, parent: str) -> Floats:

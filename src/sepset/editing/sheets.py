@@ -2,8 +2,8 @@
 
 import csv
 import io
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sepset.editing.kinds import kind_name, node_of
 from sepset.editing.noisy import Link, relinked
 from sepset.editing.rows import axes_of, refilled, rows_of
 from sepset.errors import ModelError
+from sepset.model.annotations import Note
 from sepset.model.distribution import States
 from sepset.model.gaussian import Gaussian
 from sepset.model.noisy import NoisyMax, NoisyOr
@@ -40,6 +41,8 @@ class Sheet:
     """Otherwise, the labels of each row."""
     node_with: Callable[[Floats], Node]
     """Makes the node that has other values."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The name that each label of a node or state stands for, where that is beyond doubt."""
 
     def labels(self, row: int) -> tuple[str, ...]:
         """Return the labels of a row."""
@@ -69,6 +72,21 @@ def sheet_of(model: AnyModel, name: str, step: int | None = None) -> Sheet:
     (('bronc', 'either'), ('yes', 'no'), [0.8, 0.2])
     """
     node = node_of(model, name, step)
+    return replace(_sheet(name, node), aliases=_aliases(model, (name, *node.parents)))
+
+
+def _aliases(model: AnyModel, family: Sequence[str]) -> dict[str, str]:
+    meanings: dict[str, set[str]] = {}
+    for name in filter(model.__contains__, family):
+        note = model.annotations.notes.get(name) or Note()
+        states = () if name in getattr(model, "continuous", ()) else model.states(name)
+        for own, label in zip((name, *states), (note.label, *(note.state_labels or states)), strict=True):
+            meanings.setdefault(own, set()).add(own)
+            meanings.setdefault(label or own, set()).add(own)
+    return {label: names.pop() for label, names in meanings.items() if len(names) == 1 and label not in names}
+
+
+def _sheet(name: str, node: Node) -> Sheet:
     kind = kind_name(node, name)
     if kind in ("decision", "equation", "gate"):
         raise ModelError(f"{name!r} is of the kind {kind!r}, which has no table of numbers.", name)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from sepset.editing.carrying import carry_annotations
 from sepset.editing.draft import AnyModel, Draft
 from sepset.editing.outcomes import with_states
 from sepset.editing.parents import with_parent_states
 from sepset.errors import ModelError, listing
 from sepset.model.distribution import States, checked_states, state_index
 from sepset.model.field import Factor
-from sepset.model.findings import Belief, Finding, Likelihood, Not
 from sepset.model.noisy import NoisyMax
 from sepset.model.threshold import checked_cuts, interval_names
 from sepset.runtime.options import whole_number
@@ -100,45 +100,15 @@ def _restated(draft: Draft, name: str, given: Sequence[str], sources: Sequence[i
     for child, version, parent in list(draft.uses(name)):
         nodes = draft.versions[child]
         nodes[version] = with_parent_states(child, nodes[version], parent, states, sources)
-    for place, factor in enumerate(draft.factors or ()):
-        if name in factor.variables:
-            values = factor.values.reshape([len(own) for own in draft.parent_states(factor.variables)])
-            draft.factors[place] = Factor(factor.variables, values.take(sources, factor.variables.index(name)))  # type: ignore[index]
-    if name in draft.findings:
-        draft.findings[name] = _carried(draft, name, states, sources, added)
-        draft.findings = {other: finding for other, finding in draft.findings.items() if finding is not None}
-    if note := draft.notes.get(name):
-        labels = [note.state_labels[source] for source in sources] if note.state_labels else []
-        if labels and added is not None:
-            labels[added] = states[added]
-        values = [note.state_values[source] for source in sources] if len(note.state_values) == len(old) else []
-        heirs = {old[source]: states[place] for place, source in enumerate(sources) if place != added}
-        faults = tuple(heirs[state] for state in note.faults if state in heirs)
-        draft.notes[name] = replace(note, state_labels=tuple(labels), state_values=tuple(values), faults=faults)
+    if draft.factors:
+        draft.factors = [_factor_restated(draft, factor, name, sources) for factor in draft.factors]
+    carry_annotations(draft, name, states, sources, added)
     draft.states[name] = states
     return draft.build()
 
 
-def _carried(draft: Draft, name: str, states: States, sources: Sequence[int], added: int | None) -> Any:
-    """Return a saved finding in terms of the new states, or None if nothing is left of it."""
-    finding: Finding = draft.findings[name]
-    model: Any = getattr(draft.model, "_opening", draft.model)
-    heirs = {source: states[place] for place, source in enumerate(sources) if place != added}
-
-    def heir(state: Any) -> str | None:
-        return heirs.get(model.state_index(name, state))
-
-    match finding:
-        case Likelihood(weights):
-            by_place = {model.state_index(name, state): weight for state, weight in weights.items()}
-            kept = {state: by_place[old] for state, old in zip(states, sources, strict=True) if old in by_place}
-            return Likelihood(kept) if any(kept.values()) else None
-        case Belief(shares):
-            kept = {new: share for state, share in shares.items() if (new := heir(state)) is not None}
-            total = sum(kept.values()) if len(kept) < len(shares) else 1
-            return Belief({state: share / total for state, share in kept.items()}) if total else None
-        case Not(ruled_out):
-            left = [new for state in ruled_out if (new := heir(state)) is not None]
-            return Not(left) if 0 < len(left) < len(states) else None
-    is_number = name in draft.cuts and finding not in draft.states[name]
-    return finding if is_number else heir(finding)
+def _factor_restated(draft: Draft, factor: Factor, name: str, sources: Sequence[int]) -> Factor:
+    if name not in factor.variables:
+        return factor
+    values = factor.values.reshape([len(draft.states[variable]) for variable in factor.variables])
+    return Factor(factor.variables, values.take(sources, factor.variables.index(name)))

@@ -65,6 +65,12 @@ def rename_state(call: Call, name: str, place: int, new_name: str) -> None:
 
 
 @action
+def label_state(call: Call, name: str, place: int, label: str) -> None:
+    state = _state(call.model, name, place)
+    call.commit(editing.describe(call.model, name, state_labels={state: label}), f"Label the state {state}")
+
+
+@action
 def move_state(call: Call, name: str, place: int, to: int) -> None:
     state, states = _state(call.model, name, place), list(states_of(call.model, name))
     _state(call.model, name, to)

@@ -24,7 +24,7 @@ export function Parents({ model, node }) {
     html`<ul class="build-list">
       ${arcs.map((arc) => html`<${Parent} key="${arc.lag} ${arc.from}" arc=${arc} title=${titleOf(model.byName.get(arc.from))} />`)}
     </ul>`}
-    <form class="row" onSubmit=${add}>
+    <form class="row build-new-arc" onSubmit=${add}>
       <select class="grow" aria-label="New parent" value=${chosen ? parent : ""} onChange=${({ target }) => setParent(target.value)}>
         <option value="">${free.length ? "Choose a node…" : "No other node yet"}</option>
         ${free.map((other) => html`<option key=${other.name} value=":${other.name}">${titleOf(other)}</option>`)}

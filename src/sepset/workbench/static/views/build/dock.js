@@ -8,7 +8,7 @@ import { Grid } from "./grid.js";
 import { captionOf } from "./kinds.js";
 
 const LOWEST = 140, STRIDE = 40, ABOVE = 220;
-let keptHeight = 270;
+let keptHeight = Math.round(Math.min(Math.max(innerHeight / 3, LOWEST), 360));
 
 export function Dock({ node, place, facts, error, onStep, onWindow }) {
   const [height, setHeight] = useState(keptHeight);

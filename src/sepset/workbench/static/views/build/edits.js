@@ -55,7 +55,10 @@ export async function editArc(action, { from, to, lag = 0 }) {
   if (ok || error.kind === "Offline") return ok;
   const arc = action === "reverse_arc" ? { from: to, to: from } : { from, to };
   const opening = action === "add_arc" ? "This arc was not added. " : "";
-  store.set({ problem: { message: opening + error.message, at: to, variables: [from, to], arc: from === to ? null : arc } });
+  const message = opening + error.message.replaceAll("' -> '", "' → '");
+  const { byName } = store.get().doc.model;
+  const at = byName.get(from)?.y > byName.get(to)?.y ? from : to; // Under the lower end, it leaves the arc in view.
+  store.set({ problem: { message, at, variables: [from, to], arc: from === to ? null : arc } });
   return false;
 }
 

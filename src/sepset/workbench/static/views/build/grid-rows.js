@@ -1,14 +1,31 @@
 // Drawing the headings and rows of a sheet.
+import { stateTitle, titleOf } from "../../core/findings.js";
 import { classes, html } from "../../core/preact.js";
 import { Icon } from "../../parts/index.js";
 
-const LETTER = 7.4, PADDING = 26;
+const LETTER = 8.2, PADDING = 26;
 
-/** Write a number in at most `digits` digits, without letting a probability that is not 1 read as 1. */
+/** Write a number in about `digits` digits. A large amount keeps its units, and a probability near 1 does not read as 1. */
 export function written(value, digits = 12) {
   if (typeof value !== "number") return value ?? "";
-  const short = Number(value.toPrecision(digits));
-  return String(short === 1 && digits < 12 ? written(value) : short);
+  const short = Math.abs(value) >= 1000 ? Number(value.toPrecision(12)) : Number(value.toPrecision(digits));
+  return String(short === 1 ? Number(value.toPrecision(15)) : short);
+}
+
+/** Return a sheet that calls nodes and states by their labels, as the network does. */
+export function labelled({ name, kind, sheet }, { byName }) {
+  const node = (text) => (byName.has(text) ? titleOf(byName.get(text)) : text);
+  const state = (owner, text) => (byName.has(owner) ? stateTitle(byName.get(owner), text) : text);
+  const byCause = kind.startsWith("noisy") || kind === "weighted-sum";
+  const row = (labels) =>
+    labels.map((text, at) => (!byCause ? state(sheet.headings[at], text) : at ? state(labels[0], text) : node(text)));
+  return {
+    ...sheet,
+    headings: byCause ? sheet.headings : sheet.headings.map(node),
+    columns: sheet.columns.map((text) => state(name, text)),
+    axes: byCause ? [] : sheet.axes.map((labels, at) => labels.map((text) => state(sheet.headings[at], text))),
+    labels: sheet.labels.map(row),
+  };
 }
 
 /** Return the widths of the label columns and of one column of numbers, in pixels. */
@@ -30,7 +47,7 @@ export const Headings = ({ sheet, widths }) =>
     ${sheet.columns.map((text) => html`<div class="build-cell clip" role="columnheader" title=${text} style=${sized(widths.number)}>${text}</div>`)}
   </div>`;
 
-export function Row({ sheet, row, top, widths, entry, block }) {
+export function Row({ sheet, row, top, widths, entry, block, underWay }) {
   const [labels, values, above] = [sheet.labels[row - sheet.first], sheet.values[row - sheet.first], sheet.labels[row - sheet.first - 1]];
   const isShare = sheet.rule === "distribution" || sheet.rule === "probability";
   const repeats = (at) => above && labels.slice(0, at + 1).every((label, each) => label === above[each]);
@@ -46,7 +63,7 @@ export function Row({ sheet, row, top, widths, entry, block }) {
   };
   const opensGroup = sheet.headings.length > 1 && above && !repeats(sheet.headings.length - 2);
   return html`<div
-    class=${classes("build-row", fault && "faulty", entry?.held && "held", opensGroup && "opens")}
+    class=${classes("build-row", fault && "faulty", underWay && "under-way", entry?.held && "held", opensGroup && "opens")}
     role="row" aria-rowindex=${row + 2} style=${{ top: `${top}px` }}
   >
     <div class="build-labels">

@@ -1,16 +1,21 @@
 // A sheet of numbers that behaves like a spreadsheet. One text box lies over the current cell and keeps the focus.
 import { classes, html, useLayoutEffect, useMemo, useRef, useState } from "../../core/preact.js";
+import { useStore } from "../../core/store.js";
 import { copyBlock } from "./clipboard.js";
 import { focusCanvas } from "./edits.js";
 import { entriesOf, useEntriesVersion } from "./entries.js";
 import { blockOf, destination } from "./grid-keys.js";
-import { Headings, Row, widthsOf, written } from "./grid-rows.js";
+import { Headings, labelled, Row, widthsOf, written } from "./grid-rows.js";
 import { discardRow, enterCells, pasteCells } from "./sending.js";
 import { Unfinished } from "./unfinished.js";
 import { useViewport } from "./viewport.js";
 
+const DIGITS = 9;
+const REMARK = 380; // The room that a fault's message needs beside its row.
+
 export function Grid({ facts, onWindow }) {
-  const { sheet } = facts;
+  const model = useStore((state) => state.doc.model);
+  const sheet = useMemo(() => labelled(facts, model), [facts, model]);
   const [height, width] = [sheet.height, sheet.columns.length];
   const [wanted, setCursor] = useState({ row: 0, column: 0 });
   const [typing, setTyping] = useState(null); // {text, inText}; `inText` gives the arrow keys to the caret.
@@ -22,14 +27,19 @@ export function Grid({ facts, onWindow }) {
   const widths = useMemo(() => widthsOf(sheet), [sheet]);
   const cursor = wanted.row < height && wanted.column < width ? wanted : { row: 0, column: 0 };
   const { row, column } = cursor;
-  const block = blockOf(cursor);
+  const block = cursor.all ? { top: 0, bottom: height - 1, left: 0, right: width - 1 } : blockOf(cursor);
   const pinned = widths.lead < view.width / 2; // Labels stay in view if they leave room for the numbers.
   const leftOf = (at) => widths.lead + at * widths.number;
   const entryOf = (at) => (rows.get(at)?.done <= facts.revision ? undefined : rows.get(at));
-  const shown = written(entryOf(row)?.cells.get(column) ?? sheet.values[row - sheet.first]?.[column]);
+  const shown = written(entryOf(row)?.cells.get(column) ?? sheet.values[row - sheet.first]?.[column], DIGITS);
   useLayoutEffect(() => {
     if (!typing && document.activeElement === input.current) input.current.select();
   });
+
+  // The strip under the sheet takes room from it, which must not hide the cursor.
+  useLayoutEffect(() => void (document.activeElement === input.current && reveal(cursor)), [view.page]);
+  const reveal = (cell) => view.reveal(cell.row, leftOf(cell.column), leftOf(cell.column + 1), pinned ? widths.lead : 0);
+  const underWay = typedRow.current === row && entryOf(row)?.fault?.column === null && entryOf(row).cells.size < width;
 
   const enter = (text) => {
     enterCells(facts, rows, row, [[column, text]], typedRow.current !== row);
@@ -42,7 +52,7 @@ export function Grid({ facts, onWindow }) {
   const goTo = (cell, extend) => {
     if (cell.row !== row) typedRow.current = null;
     setCursor({ ...cell, anchor: extend ? (cursor.anchor ?? { row, column }) : undefined });
-    view.reveal(cell.row, leftOf(cell.column), leftOf(cell.column + 1), pinned ? widths.lead : 0);
+    reveal(cell);
     input.current.focus({ preventScroll: true });
   };
   const editText = () => {
@@ -65,13 +75,12 @@ export function Grid({ facts, onWindow }) {
     else return;
     event.preventDefault();
   };
-  const chosen = cursor.all ? { top: 0, bottom: height - 1, left: 0, right: width - 1 } : block;
   const onPaste = async (event) => {
     const text = event.clipboardData.getData("text/plain");
     if (typing?.inText && !/[\t\n\r]/.test(text)) return;
     event.preventDefault();
     setTyping(null);
-    const { error, faulty } = await pasteCells(facts, rows, text, { row: chosen.top, column: chosen.left });
+    const { error, faulty } = await pasteCells(facts, rows, text, { row: block.top, column: block.left });
     setPasteError(error);
     if (faulty !== undefined && input.current) goTo({ row: faulty, column });
   };
@@ -100,21 +109,25 @@ export function Grid({ facts, onWindow }) {
         <${Headings} sheet=${sheet} widths=${widths} />
         <div class="build-rows" style=${{ height: `${view.extent}px` }} onMouseDown=${onMouse} onMouseOver=${onMouse}>
           ${visible.map(
-            (at) => html`<${Row} key=${at} sheet=${sheet} row=${at} top=${view.topOf(at)} widths=${widths} entry=${entryOf(at)} block=${chosen} />`,
+            (at) => html`<${Row}
+              key=${at} sheet=${sheet} row=${at} top=${view.topOf(at)} widths=${widths}
+              entry=${entryOf(at)} block=${block} underWay=${underWay && at === row}
+            />`,
           )}
           <input
             class=${classes("build-box", !inView && "away")} ref=${input} style=${place} value=${typing?.text ?? shown}
-            aria-label=${[sheet.columns[column], ...where].join(", ")} aria-invalid=${Boolean(entryOf(row)?.fault)}
+            aria-label=${[sheet.columns[column], ...where].join(", ")} aria-invalid=${Boolean(entryOf(row)?.fault) && !underWay}
             inputmode="decimal" autocomplete="off" spellcheck=${false}
             onInput=${({ target }) => setTyping({ ...typing, text: target.value })} onKeyDown=${onKeyDown}
             onFocus=${({ target }) => typing || target.select()} onBlur=${finish} onMouseDown=${onBoxMouse}
-            onPaste=${onPaste} onCopy=${(event) => typing || copyBlock(event, facts, chosen)}
+            onPaste=${onPaste} onCopy=${(event) => typing || copyBlock(event, facts, block)}
           />
         </div>
       </div>
     </div>
     <${Unfinished}
-      facts=${facts} rows=${rows} outdated=${outdated} row=${row} pasteError=${pasteError}
+      facts=${facts} sheet=${sheet} rows=${rows} outdated=${outdated} row=${row} pasteError=${pasteError}
+      underWay=${underWay} cramped=${view.width - leftOf(width) < REMARK}
       onDismiss=${() => setPasteError(null)} onGoTo=${(at) => goTo({ row: at, column })}
     />`;
 }

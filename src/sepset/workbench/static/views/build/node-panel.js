@@ -37,8 +37,14 @@ function Kind({ name, kind }) {
   const change = async ({ target }) => {
     if (!(await attempt(editNode("change_kind", name, { kind: target.value }))).ok) target.value = kind;
   };
+  // In a closed list each key would choose a kind, and those on the way to the wanted one can drop numbers.
+  const openList = (event) => {
+    if (!/^(Arrow.*|Home|End|Page.*|\S)$/.test(event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    event.currentTarget.showPicker?.();
+  };
   return html`<${Field} label="Kind" hint=${KINDS.get(kind)?.hint ?? "\u00a0"} error=${error}>
-    <select aria-label="Kind" value=${kind ?? ""} onChange=${change}>
+    <select aria-label="Kind" value=${kind ?? ""} onChange=${change} onKeyDown=${openList}>
       ${[...KINDS].map(([each, { text, offered }]) => (offered || each === kind) && html`<option key=${each} value=${each}>${text}</option>`)}
     </select>
   <//>`;

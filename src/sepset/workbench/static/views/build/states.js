@@ -7,7 +7,7 @@ import { TextBox, useRefusal } from "./text-box.js";
 const AT_FIRST = 50;
 
 export function States({ node, growable }) {
-  const { name, states, cuts } = node;
+  const { name, states, stateLabels, cuts } = node;
   const noun = node.role === "decision" ? "option" : "state";
   const [error, attempt] = useRefusal();
   const [shown, setShown] = useState(AT_FIRST);
@@ -35,6 +35,11 @@ export function States({ node, growable }) {
             name="Name of ${noun} ${place + 1}" value=${state}
             onCommit=${(text) => editNode("rename_state", name, { place, new_name: text.trim() })}
           />
+          ${stateLabels.length > 0 &&
+          html`<${TextBox}
+            name="Label of ${noun} ${place + 1}" value=${stateLabels[place]} placeholder="Label"
+            onCommit=${(label) => editNode("label_state", name, { place, label })}
+          />`}
           ${!cuts &&
           html`<${Button} kind="quiet" small class="up" icon="up" label="Move ${state} up" disabled=${!place} onClick=${() => move(place, -1)} />
             <${Button} kind="quiet" small class="down" icon="down" label="Move ${state} down" disabled=${place === states.length - 1} onClick=${() => move(place, 1)} />

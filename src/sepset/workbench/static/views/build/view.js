@@ -5,6 +5,7 @@ import { html, useLayoutEffect, useMemo, useState } from "../../core/preact.js";
 import { select, useStore } from "../../core/store.js";
 import { Side } from "../../parts/index.js";
 import { ArcPanel } from "./arcs.js";
+import { AboutBars } from "./bars.js";
 import { Dock } from "./dock.js";
 import { addNode, connect, deleteSelection, focusName, followRenames } from "./edits.js";
 import { unfinishedNodes, useEntriesVersion } from "./entries.js";
@@ -43,14 +44,17 @@ export default function View() {
           : nodes.length
             ? html`<${GroupPanel} nodes=${nodes} editable=${editable} />`
             : html`<${ModelPanel} model=${model} />`}
+      ${model.nodes.length > 0 && html`<${AboutBars} model=${model} />`}
     <//>`;
 }
 
-/** On the network, T goes to the selected node's numbers. */
+/** On the network, T goes to the selected node's numbers, and so does a paste. */
 function onKey(event) {
-  if (event.key.toLowerCase() !== "t" || event.ctrlKey || event.metaKey || event.altKey || !event.target.closest(".surface")) return;
-  event.preventDefault();
-  event.currentTarget.querySelector(".build-dock :is(.build-box, textarea, select, [type=checkbox])")?.focus();
+  const [key, command] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
+  if (key !== (command ? "v" : "t") || event.altKey || !event.target.closest(".surface")) return;
+  if (!command) event.preventDefault();
+  const controls = command ? ".build-box" : ".build-box, textarea, select, [type=checkbox]";
+  event.currentTarget.querySelector(`.build-dock :is(${controls})`)?.focus();
 }
 
 /** Keep what the server says of the selected node, for one step and one window of its rows. */

@@ -1,0 +1,59 @@
+"""A variable's note and saved finding follow its states when those change."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sepset.editing.draft import Draft
+from sepset.model.annotations import Note
+from sepset.model.distribution import States
+from sepset.model.findings import Belief, Finding, Likelihood, Not
+
+
+def carry_annotations(draft: Draft, name: str, states: States, sources: Sequence[int], added: int | None) -> None:
+    """Restate what is noted of a variable whose `states` were at `sources`; the one at `added` is new."""
+    old = draft.states[name]
+    heirs = {old[source]: states[place] for place, source in enumerate(sources) if place != added}
+    if name in draft.notes:
+        draft.notes[name] = _note(draft.notes[name], old, heirs, sources, added)
+    if (finding := draft.findings.get(name)) is None:
+        return
+    if name in draft.cuts and not isinstance(finding, Likelihood | Belief | Not) and finding not in old:
+        return  # A number picks its state by the cut points.
+    model: Any = getattr(draft.model, "_opening", draft.model)
+    origins = {state: old[source] for state, source in zip(states, sources, strict=True)}
+    if (carried := _finding(finding, lambda state: old[model.state_index(name, state)], heirs, origins)) is None:
+        del draft.findings[name]
+    else:
+        draft.findings[name] = carried
+
+
+def _note(note: Note, old: States, heirs: Mapping[str, str], sources: Sequence[int], added: int | None) -> Note:
+    labels = [note.state_labels[source] for source in sources] if note.state_labels else []
+    for place, label in enumerate(labels):
+        if place == added:
+            labels[place] = ""
+        elif label == old[sources[place]]:  # A label that only repeats the name follows it.
+            labels[place] = heirs[label]
+    values = [note.state_values[source] for source in sources] if len(note.state_values) == len(old) else []
+    faults = tuple(heirs[state] for state in note.faults if state in heirs)
+    return replace(note, state_labels=tuple(labels), state_values=tuple(values), faults=faults)
+
+
+def _finding(
+    finding: Finding, named: Callable[[Any], str], heirs: Mapping[str, str], origins: Mapping[str, str]
+) -> Finding | None:
+    """Return a finding in terms of the new states, or None if nothing is left of it."""
+    match finding:
+        case Likelihood(weights):
+            by_name = {named(state): weight for state, weight in weights.items()}
+            kept = {state: by_name[origin] for state, origin in origins.items() if origin in by_name}
+            return Likelihood(kept) if any(kept.values()) else None
+        case Belief(shares):
+            kept = {heirs[named(state)]: share for state, share in shares.items() if named(state) in heirs}
+            total = sum(kept.values()) if len(kept) < len(shares) else 1
+            return Belief({state: share / total for state, share in kept.items()}) if total else None
+        case Not(ruled_out):
+            left = [heirs[state] for state in map(named, ruled_out) if state in heirs]
+            return Not(left) if 0 < len(left) < len(origins) else None
+    return heirs.get(named(finding))
