@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from sepset.errors import QueryError
 
 if TYPE_CHECKING:
-    from sepset.data.source import Source
+    from sepset.data.source import TableSource
     from sepset.learning import ModelAverage
     from sepset.model.network import Network
 
@@ -64,7 +64,7 @@ class Averaging:
             if not self.arcs.name.lower().endswith((*SEPARATORS, ".parquet")):
                 raise QueryError(f"--arcs writes a table, so its name must end in {', '.join(SEPARATORS)} or .parquet.")
 
-    def run(self, table: "Source", search: str | None, **options: Any) -> tuple["ModelAverage", "Network"]:
+    def run(self, table: "TableSource", search: str | None, **options: Any) -> tuple["ModelAverage", "Network"]:
         """Return the average and its consensus network. `options` are those that `learn` has too."""
         from sepset.data import write_table
         from sepset.learning import average_models

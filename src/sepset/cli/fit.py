@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from sepset.cli.cluster_options import Scheduler
 from sepset.cli.incomplete_options import Filling, hidden_in, interval_facts
 from sepset.cli.learning_options import (
     UNCOMPILED_STEPS,
@@ -44,6 +45,7 @@ def fit(
     intervals: Literal["gibbs", "gaussian"] | None = None,
     marginal_likelihood: Literal["cheeseman-stutz", "bic", "laplace", "monte-carlo"] | None = None,
     json: bool = False,
+    scheduler: Scheduler = None,
     filling: Filling | None = None,
     timing: Timing | None = None,
     reading: Reading | None = None,
@@ -98,6 +100,7 @@ def fit(
     """
     from sepset import learning
     from sepset.formats import check_output, save
+    from sepset.runtime.executors import running_on
     from sepset.runtime.kernels import allow_uncompiled
     from sepset.temporal import DynamicNetwork
 
@@ -106,55 +109,65 @@ def fit(
     reading, timing, filling = reading or Reading(), timing or Timing(), filling or Filling()
     opened: Any = open_model(model)
     filling.check(data)
-    table, options = reading.table(data), reading.keywords()
-    em = {"hidden": hidden_in(hidden), "max_iterations": max_iterations, "tolerance": tolerance, "restarts": restarts}
-    kept: dict[str, Any] = {"fixed": fixed or (), "tied": list(map(names_in, tie or ()))}
-    if isinstance(opened, DynamicNetwork):
-        refuse_beside_sequences(update=update, experience=experience, states_from_data=states_from_data, expert=expert)
-        refuse_beside_sequences(choose_states=choose_states, intervals=intervals, impute=filling.impute)
-        refuse_beside_sequences(marginal_likelihood=marginal_likelihood)
-        options |= em | kept | {"prior": parse_prior(prior or "bdeu", opened.window()), "estimate": estimate}
-        timing.fit(opened, table, output, json, seed=seed, **options)
-        return
-    if timing.is_given:
-        raise QueryError(f"--sequence, --time and --every are for a dynamic network, and {model} is not one.")
-    network = as_network(opened, model)
-    facts: dict[str, Any] = {}
-    texts: list[str] = []
-    if update or experience is not None:
-        if prior or expert or estimate != "mean" or states_from_data:
-            raise QueryError("An update starts from the model's own tables, so it takes no prior, estimate or states.")
-        if tie or choose_states or intervals or marginal_likelihood or any(one is not None for one in em.values()):
-            raise QueryError(
-                "An update takes no ties, intervals, marginal likelihood or options of EM. A fresh fit does."
+    with running_on(scheduler):
+        table, options = reading.table(data), reading.keywords()
+        em = {
+            "hidden": hidden_in(hidden),
+            "max_iterations": max_iterations,
+            "tolerance": tolerance,
+            "restarts": restarts,
+        }
+        kept: dict[str, Any] = {"fixed": fixed or (), "tied": list(map(names_in, tie or ()))}
+        if isinstance(opened, DynamicNetwork):
+            refuse_beside_sequences(
+                update=update, experience=experience, states_from_data=states_from_data, expert=expert
             )
-        fitted = learning.update(network, table, experience=experience, fixed=fixed or (), **options)
-    else:
-        chosen = parse_prior(prior or "bdeu", network if expert is None else open_network(expert))
-        if expert is not None and not isinstance(chosen, learning.BDe):
-            raise QueryError("--expert has no use without --prior bde.")
-        if (choose_states or marginal_likelihood) and (fixed or tie or estimate != "mean"):
-            raise QueryError(
-                "A marginal likelihood is over all tables, so --fixed, --tie and --estimate cannot go with it."
-            )
-        options |= em | {"prior": chosen, "seed": seed}
-        if choose_states is not None:
-            choice = learning.choose_hidden_states(network.dag, table, choose_states, **options)
-            fitted, facts["scores_by_states"] = choice.network, choice.scores
-            texts.append(repr(choice))
+            refuse_beside_sequences(choose_states=choose_states, intervals=intervals, impute=filling.impute)
+            refuse_beside_sequences(marginal_likelihood=marginal_likelihood)
+            options |= em | kept | {"prior": parse_prior(prior or "bdeu", opened.window()), "estimate": estimate}
+            timing.fit(opened, table, output, json, seed=seed, **options)
+            return
+        if timing.is_given:
+            raise QueryError(f"--sequence, --time and --every are for a dynamic network, and {model} is not one.")
+        network = as_network(opened, model)
+        facts: dict[str, Any] = {}
+        texts: list[str] = []
+        if update or experience is not None:
+            if prior or expert or estimate != "mean" or states_from_data:
+                raise QueryError(
+                    "An update starts from the model's own tables, so it takes no prior, estimate or states."
+                )
+            if tie or choose_states or intervals or marginal_likelihood or any(one is not None for one in em.values()):
+                raise QueryError(
+                    "An update takes no ties, intervals, marginal likelihood or options of EM. A fresh fit does."
+                )
+            fitted = learning.update(network, table, experience=experience, fixed=fixed or (), **options)
         else:
-            fitted = learning.fit(
-                network.dag if states_from_data else network, table, estimate=estimate, **kept, **options
-            )
-        options |= {"hidden": None, "tolerance": None, "restarts": 0}  # What follows starts from the fit.
-        if marginal_likelihood:
-            found = learning.marginal_likelihood(fitted, table, marginal_likelihood, **options)
-            facts["marginal_likelihood"] = asdict(found)
-            texts.append(f"Log marginal likelihood  {found!r}")
-        if intervals:
-            posterior = learning.parameter_posterior(fitted, table, intervals, **kept, **options)
-            bounds, text = interval_facts(fitted, posterior, fixed or [])
-            facts, texts = facts | bounds, [*texts, text]
-    save(fitted, output)
-    filling.write(fitted, table, reading.missing, seed)
-    print_report(fitted, as_json=json, with_graph=False, more=facts, texts=texts)
+            chosen = parse_prior(prior or "bdeu", network if expert is None else open_network(expert))
+            if expert is not None and not isinstance(chosen, learning.BDe):
+                raise QueryError("--expert has no use without --prior bde.")
+            if (choose_states or marginal_likelihood) and (fixed or tie or estimate != "mean"):
+                raise QueryError(
+                    "A marginal likelihood is over all tables, so --fixed, --tie and --estimate cannot go with it."
+                )
+            options |= em | {"prior": chosen, "seed": seed}
+            if choose_states is not None:
+                choice = learning.choose_hidden_states(network.dag, table, choose_states, **options)
+                fitted, facts["scores_by_states"] = choice.network, choice.scores
+                texts.append(repr(choice))
+            else:
+                fitted = learning.fit(
+                    network.dag if states_from_data else network, table, estimate=estimate, **kept, **options
+                )
+            options |= {"hidden": None, "tolerance": None, "restarts": 0}  # What follows starts from the fit.
+            if marginal_likelihood:
+                found = learning.marginal_likelihood(fitted, table, marginal_likelihood, **options)
+                facts["marginal_likelihood"] = asdict(found)
+                texts.append(f"Log marginal likelihood  {found!r}")
+            if intervals:
+                posterior = learning.parameter_posterior(fitted, table, intervals, **kept, **options)
+                bounds, text = interval_facts(fitted, posterior, fixed or [])
+                facts, texts = facts | bounds, [*texts, text]
+        save(fitted, output)
+        filling.write(fitted, table, reading.missing, seed)
+        print_report(fitted, as_json=json, with_graph=False, more=facts, texts=texts)

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from sepset.errors import QueryError
 
 if TYPE_CHECKING:
-    from sepset.data.source import Source
+    from sepset.data.source import TableSource
     from sepset.learning.incomplete.posterior import ParameterPosterior
     from sepset.model.network import Network
 
@@ -43,7 +43,7 @@ class Filling:
             if not self.impute.name.lower().endswith(endings := (*SEPARATORS, ".parquet")):
                 raise QueryError(f"--impute cannot write {self.impute}. Use one of {', '.join(endings)}.")
 
-    def write(self, model: "Network", table: "Source", missing: list[str] | None, seed: int) -> None:
+    def write(self, model: "Network", table: "TableSource", missing: list[str] | None, seed: int) -> None:
         if self.impute is not None:
             from sepset.data import write_table
             from sepset.learning import impute

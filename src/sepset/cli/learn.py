@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from sepset.cli.averaging_options import Averaging, average_facts
+from sepset.cli.cluster_options import Scheduler
 from sepset.cli.incomplete_options import Filling, hidden_in
 from sepset.cli.learning_options import (
     UNCOMPILED_STEPS,
@@ -88,6 +89,7 @@ def learn(
     hidden: list[str] | None = None,
     find_hidden: bool = False,
     json: bool = False,
+    scheduler: Scheduler = None,
     averaging: Averaging | None = None,
     filling: Filling | None = None,
     dynamics: Dynamics | None = None,
@@ -141,6 +143,7 @@ def learn(
     """
     from sepset import learning
     from sepset.formats import check_output, save
+    from sepset.runtime.executors import running_on
     from sepset.runtime.kernels import allow_uncompiled
 
     if output is not None:
@@ -152,44 +155,47 @@ def learn(
         raise QueryError("--expert has no use without --score bde, --prior bde or --near-expert.")
     if find_hidden and (hidden or estimate != "mean" or reading.interventions):
         raise QueryError("--find-hidden cannot go with --hidden, --estimate or --interventions.")
-    table, filling, knowledge = reading.table(data), filling or Filling(), (rules or Rules()).knowledge()
-    filling.check(data)
-    averaging = averaging or Averaging()
-    averaging.check(data, output, start=start, find_hidden=find_hidden, estimate=estimate != "mean")
-    options: dict[str, Any] = {
-        "score": (parse_prior(score, known, "--score") if scored_by_prior else None) or score,
-        "knowledge": knowledge,
-        "seed": seed,
-        "prior": parse_prior(prior, known),
-        "structure_prior": _structure_prior(known, near_expert, arc_probability),
-        "restarts": restarts,
-        "alpha": alpha,
-        "test": test,
-        "columns": None if columns is None else names_in(columns),
-        "bins": dict(map(bin_rule, bins)) if bins else None,
-        "hidden": hidden_in(hidden),
-        **reading.keywords(),
-    }
-    if dynamics and dynamics.is_given:
-        refuse_beside_sequences(average=averaging.average, start=start, find_hidden=find_hidden, impute=filling.impute)
-        dynamics.learn(table, method, output, json, estimate=estimate, **options)
-        return
-    if averaging.average:
-        average, model = averaging.run(table, None if method == "auto" else method, **options)
-        facts, texts = average_facts(average), [repr(average)]
-    else:
-        first = None if start is None else open_network(start)
-        model, facts, texts = learning.learn(table, method, estimate=estimate, start=first, **options), {}, []
-    if find_hidden:
-        options = {name: value for name, value in reading.keywords().items() if name != "interventions"}
-        options |= {"prior": parse_prior(prior, known), "knowledge": knowledge, "seed": seed}
-        found = learning.propose_hidden(table, model, **options)
-        model, texts = found.network if found.kept else model, [repr(found)]
-        facts = {"proposals": [proposal._asdict() for proposal in found.proposals]}
-    if output is not None:
-        save(model, output)
-    filling.write(model, table, reading.missing, seed)
-    print_report(model, as_json=json, with_graph=True, more=facts, texts=texts)
+    with running_on(scheduler):
+        table, filling, knowledge = reading.table(data), filling or Filling(), (rules or Rules()).knowledge()
+        filling.check(data)
+        averaging = averaging or Averaging()
+        averaging.check(data, output, start=start, find_hidden=find_hidden, estimate=estimate != "mean")
+        options: dict[str, Any] = {
+            "score": (parse_prior(score, known, "--score") if scored_by_prior else None) or score,
+            "knowledge": knowledge,
+            "seed": seed,
+            "prior": parse_prior(prior, known),
+            "structure_prior": _structure_prior(known, near_expert, arc_probability),
+            "restarts": restarts,
+            "alpha": alpha,
+            "test": test,
+            "columns": None if columns is None else names_in(columns),
+            "bins": dict(map(bin_rule, bins)) if bins else None,
+            "hidden": hidden_in(hidden),
+            **reading.keywords(),
+        }
+        if dynamics and dynamics.is_given:
+            refuse_beside_sequences(
+                average=averaging.average, start=start, find_hidden=find_hidden, impute=filling.impute
+            )
+            dynamics.learn(table, method, output, json, estimate=estimate, **options)
+            return
+        if averaging.average:
+            average, model = averaging.run(table, None if method == "auto" else method, **options)
+            facts, texts = average_facts(average), [repr(average)]
+        else:
+            first = None if start is None else open_network(start)
+            model, facts, texts = learning.learn(table, method, estimate=estimate, start=first, **options), {}, []
+        if find_hidden:
+            options = {name: value for name, value in reading.keywords().items() if name != "interventions"}
+            options |= {"prior": parse_prior(prior, known), "knowledge": knowledge, "seed": seed}
+            found = learning.propose_hidden(table, model, **options)
+            model, texts = found.network if found.kept else model, [repr(found)]
+            facts = {"proposals": [proposal._asdict() for proposal in found.proposals]}
+        if output is not None:
+            save(model, output)
+        filling.write(model, table, reading.missing, seed)
+        print_report(model, as_json=json, with_graph=True, more=facts, texts=texts)
 
 
 def _structure_prior(expert: "Network | None", factor: float | None, probability: float | None) -> Any:

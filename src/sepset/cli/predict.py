@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from sepset.cli.cases import MethodOptions
+from sepset.cli.cluster_options import Scheduler
 from sepset.cli.models import open_model
 from sepset.cli.tables import Layout, refuse_replacing
 
@@ -21,6 +22,7 @@ def predict(
     impossible: Literal["error", "null"] = "error",
     unknown: Literal["error", "missing"] = "error",
     missing: list[str] | None = None,
+    scheduler: Scheduler = None,
     layout: Layout | None = None,
     method: MethodOptions | None = None,
 ) -> None:
@@ -31,7 +33,7 @@ def predict(
     model
         A model file, or the name of a built-in example.
     data
-        The table. An empty cell is not observed.
+        The table: a file or a folder of them, of any size. An empty cell is not observed.
     target
         A variable to predict; its own column is not used. Repeat for more. By default, those with no column.
     output
@@ -48,16 +50,21 @@ def predict(
         What marks a missing cell, in place of NA and the like. Repeat for more.
     """
     from sepset.data import write_table
+    from sepset.data.writing import check_table_output
+    from sepset.runtime.executors import running_on
 
     refuse_replacing(data, output, "predictions")
-    predictions = open_model(model).predict(
-        (layout or Layout()).table(data),
-        target,
-        likeliest=likeliest,
-        log_probability=log_probability,
-        impossible=impossible,
-        unknown=unknown,
-        missing=missing,
-        **(method or MethodOptions()).keywords(),
-    )
-    write_table(predictions, output)
+    check_table_output(output)
+    with running_on(scheduler):
+        predictions = open_model(model).predict(
+            (layout or Layout()).table(data),
+            target,
+            likeliest=likeliest,
+            log_probability=log_probability,
+            impossible=impossible,
+            unknown=unknown,
+            missing=missing,
+            lazy=True,
+            **(method or MethodOptions()).keywords(),
+        )
+        write_table(predictions, output)

@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from sepset.cli.cases import FindingOptions, make_case
+from sepset.cli.cluster_options import Scheduler
 from sepset.cli.models import open_model
 
 
@@ -15,6 +16,7 @@ def sample(
     rows: Annotated[int, Parameter(alias="-n")] = 1000,
     output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
     seed: int | None = None,
+    scheduler: Scheduler = None,
     findings: FindingOptions | None = None,
 ) -> None:
     """Draw random cases from a model, or from its posterior given findings.
@@ -31,7 +33,11 @@ def sample(
         The same seed gives the same rows. Without one, each run differs.
     """
     from sepset.data import write_table
+    from sepset.runtime.executors import running_on
 
     loaded = open_model(model)
-    is_sequence = hasattr(loaded, "smooth") and findings in (None, FindingOptions())
-    write_table((loaded if is_sequence else make_case(loaded, findings, None)).sample(rows, seed), output)
+    with running_on(scheduler):
+        if hasattr(loaded, "smooth") and findings in (None, FindingOptions()):
+            write_table(loaded.sample(rows, seed), output)
+        else:
+            write_table(make_case(loaded, findings, None).sample(rows, seed, lazy=True), output)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from sepset.cli.cluster_options import Scheduler
 from sepset.cli.learning_options import UNCOMPILED_STEPS, Reading, bin_rule, names_in
 from sepset.cli.output import plain, print_json
 from sepset.errors import QueryError
@@ -21,6 +22,7 @@ def select(
     columns: str | None = None,
     bins: list[str] | None = None,
     json: bool = False,
+    scheduler: Scheduler = None,
     reading: Reading | None = None,
 ) -> None:
     """Print the columns given which no other says more about the target, one on each line.
@@ -47,6 +49,7 @@ def select(
         Print the target, its boundary, and the fewest and most cases that a test used, as JSON.
     """
     from sepset.learning import markov_boundary
+    from sepset.runtime.executors import running_on
     from sepset.runtime.kernels import allow_uncompiled
     from sepset.runtime.notices import notice
 
@@ -54,17 +57,18 @@ def select(
     keywords = (reading := reading or Reading()).keywords()
     if keywords.pop("interventions") is not None:
         raise QueryError("The tests cannot allow for --interventions. Use the rows in which nothing was set.")
-    boundary = markov_boundary(
-        reading.table(data),
-        target,
-        method,
-        alpha=alpha,
-        correction=correction,
-        test=test,
-        columns=None if columns is None else names_in(columns),
-        bins=dict(map(bin_rule, bins)) if bins else None,
-        **keywords,
-    )
+    with running_on(scheduler):
+        boundary = markov_boundary(
+            reading.table(data),
+            target,
+            method,
+            alpha=alpha,
+            correction=correction,
+            test=test,
+            columns=None if columns is None else names_in(columns),
+            bins=dict(map(bin_rule, bins)) if bins else None,
+            **keywords,
+        )
     if json:
         print_json({"target": target, "boundary": boundary, "cases_used": boundary.cases_used})
     elif boundary:

@@ -10,7 +10,7 @@ from sepset.cli.learning_options import names_in, print_report
 from sepset.errors import QueryError
 
 if TYPE_CHECKING:
-    from sepset.data.source import Source
+    from sepset.data.source import TableSource
     from sepset.temporal import DynamicNetwork
 
 
@@ -37,7 +37,7 @@ class Timing:
     def is_given(self) -> bool:
         return any(value is not None for value in asdict(self).values())
 
-    def fit(self, model: "DynamicNetwork", table: "Source", output: Path, as_json: bool, **options: Any) -> None:
+    def fit(self, model: "DynamicNetwork", table: "TableSource", output: Path, as_json: bool, **options: Any) -> None:
         """Fit, save and report."""
         from sepset.temporal.learning import fit_sequences
 
@@ -66,7 +66,7 @@ class Dynamics(Timing):
     lags: int | None = None
     static: str | None = None
 
-    def learn(self, table: "Source", method: str, output: Path | None, as_json: bool, **options: Any) -> None:
+    def learn(self, table: "TableSource", method: str, output: Path | None, as_json: bool, **options: Any) -> None:
         """Learn, save and report."""
         from sepset.temporal.learning import learn_dynamic
 

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from sepset.errors import QueryError
 
 if TYPE_CHECKING:
-    from sepset.data.source import Source
+    from sepset.data.parts import Table
 
 
 @Parameter(name="*", group="Reading the table")
@@ -26,12 +26,12 @@ class Layout:
     header_line: int | None = None
     """The line of the column names, from 1."""
 
-    def table(self, path: str) -> "Source":
+    def table(self, path: str) -> "Table":
         """Open the table."""
-        from sepset.data import open_source
+        from sepset.data import open_table
         from sepset.data.layout import FileOptions
 
-        return open_source(path, FileOptions(self.sheet, self.separator, self.decimal, self.encoding, self.header_line))
+        return open_table(path, FileOptions(self.sheet, self.separator, self.decimal, self.encoding, self.header_line))
 
 
 def refuse_replacing(data: str, output: str | None, what: str) -> None:

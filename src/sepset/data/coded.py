@@ -47,6 +47,11 @@ class CodedTable:
     def rows(self) -> int:
         return int(self.codes.shape[1])
 
+    def some_rows(self, rows: slice) -> "CodedTable":
+        """Return the codes and numbers of a run of rows, without the other facts of this table."""
+        codes, numbers = (np.ascontiguousarray(array[:, rows]) for array in (self.codes, self.numbers))
+        return CodedTable(self.names, self.states, codes, cuts=self.cuts, numeric=self.numeric, numbers=numbers)
+
     def place(self, row: int) -> str:
         """Name a row, given from 0, for a message: counted from 1, with its file and line if it has them."""
         return self.origin.place(int(row if self.source_rows is None else self.source_rows[row]))

@@ -148,6 +148,16 @@ class StoredTable(CodedTable):
         kept, row = self.parts.parts[at].get().source_rows, row - self.starts[at]
         return self.origin.place(int(self._source_starts[at] + (row if kept is None else kept[row])))
 
+    def some_rows(self, rows: slice) -> CodedTable:
+        """As in `CodedTable`, for rows within one part."""
+        at = bisect_right(self.starts, rows.start) - 1
+        return self.tables().parts[at].get().some_rows(slice(rows.start - self.starts[at], rows.stop - self.starts[at]))
+
+    def tables(self) -> Kept[CodedTable]:
+        """Return each part as a table of its own, whose rows count from its start."""
+        facts = {name: fact for name, fact in self._facts.items() if name != "origin"}
+        return self.parts.then(lambda part: CodedTable(**facts, codes=part.codes, numbers=part.numbers))
+
     def whole(self) -> CodedTable:
         """Return the table with all its rows in memory."""
         return self._whole

@@ -64,7 +64,7 @@ def _end_outside_quotes(text: NDArray[np.uint8], separator: int) -> int:
         else:
             if byte == _NEW_LINE or (byte == _RETURN and at + 1 < len(text) and text[at + 1] != _NEW_LINE):
                 end = at + 1
-            divides = byte == separator or byte == _NEW_LINE or byte == _RETURN
+            divides = (byte == separator) | (byte == _NEW_LINE) | (byte == _RETURN)
             fresh = divides or (fresh and byte == _SPACE) or (separator == _SPACE and byte == _TAB)
             may_open = fresh
     return end

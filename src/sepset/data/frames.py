@@ -30,6 +30,10 @@ def is_arrow(table: object) -> bool:
     return arrow is not None and isinstance(table, arrow.Table | arrow.RecordBatch)
 
 
+def is_lazy(table: object) -> bool:
+    return isinstance(table, pl.LazyFrame)
+
+
 def frame_source(table: Any) -> Source:
     """Open a table that is in memory."""
     if isinstance(table, pl.DataFrame):

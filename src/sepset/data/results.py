@@ -1,7 +1,7 @@
 """Handing results back in the caller's kind of frame."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -43,6 +43,24 @@ def frame_like(source: TableSource | None, columns: Mapping[str, NDArray[Any] | 
         return sys.modules["pyarrow"].table({name: _arrow_array(column) for name, column in columns.items()})
     long = any(len(column.codes) >= LONG_COLUMN for column in columns.values() if isinstance(column, Labels))
     return pl.DataFrame([*(parallel_map if long else map)(lambda item: polars_series(*item), columns.items())])
+
+
+def lazy_frame(batches: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema) -> pl.LazyFrame:
+    """Return a lazy frame whose rows are those that `batches` yields, each time that it is read."""
+    from polars.io.plugins import register_io_source
+
+    def read(
+        columns: list[str] | None, test: pl.Expr | None, rows: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        for batch in batches():
+            if rows is not None:
+                batch, rows = batch.head(rows), max(rows - batch.height, 0)
+            batch = batch if test is None else batch.filter(test)
+            yield batch if columns is None else pl.DataFrame([batch[name] for name in columns], height=batch.height)
+            if rows == 0:
+                return
+
+    return register_io_source(read, schema=schema)
 
 
 def polars_series(name: str, column: NDArray[Any] | Labels) -> pl.Series:

@@ -1,10 +1,12 @@
 """Writing a table so that it reads back the same, and so that no cell is a formula to a spreadsheet."""
 
+import errno
 import gzip
 import io
 import os
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +14,28 @@ import numpy as np
 import polars as pl
 
 from sepset.data.distinct import all_values, few_values, renumber
-from sepset.data.files import open_source
+from sepset.data.files import open_table
+from sepset.data.parts import Part, Table
 from sepset.data.quoting import field
 from sepset.data.reading import read_table
-from sepset.data.results import Labels, polars_series
-from sepset.data.source import MOST_STATES, Column, Distinct, Source, TableSource
+from sepset.data.results import Labels, lazy_frame, polars_series
+from sepset.data.source import MOST_STATES, Column, Distinct, TableSource
 from sepset.errors import DataError
 from sepset.runtime.files import FilePath, replacing
+from sepset.runtime.progress import progress
+from sepset.runtime.threads import parallel_map
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE = 500_000
 
 
 def write_table(frame: TableSource, path: FilePath | None = None) -> None:
     """Write a table as .csv or .tsv (also with .gz) or .parquet; with no path or "-", as CSV on standard output.
 
-    The file appears whole or not at all. Text that a spreadsheet would run gets a leading apostrophe, and
-    a label that looks missing gets quotes; `read_table` undoes both.
+    The file appears whole or not at all. A lazy or dask frame is streamed, so it may be larger than memory.
+
+    Text that a spreadsheet would run gets a leading apostrophe, and a label that looks missing gets quotes;
+    `read_table` undoes both.
 
     >>> write_table({"Sum": ["=1+1", "NA", None], "p": [0.5, -1, 2]})
     Sum,p
@@ -36,26 +43,37 @@ def write_table(frame: TableSource, path: FilePath | None = None) -> None:
     "NA",-1.0
     ,2.0
     """
+    check_table_output(path)
     if isinstance(frame, str | os.PathLike):
         frame = read_table(frame)
     if path is None or path == "-":
-        _write_to_output(_text_blocks(open_source(frame), ","))
+        _write_to_output(_text_blocks(open_table(frame), ","))
         return
     name = Path(path).name.lower()
     if name.endswith(".parquet"):
-        with replacing(path) as draft:
-            _as_polars(frame).write_parquet(draft)
+        from sepset.data.parquet_writing import write_parquet
+
+        with replacing(path) as draft, draft.open("wb") as file:
+            write_parquet(_as_polars(frame), file)
         return
-    separator = next((separator for ending, separator in SEPARATORS.items() if name.endswith(ending)), None)
-    if separator is None:
-        raise DataError(f"A table cannot be written as {os.fspath(path)}. Use {', '.join(SEPARATORS)} or .parquet.")
+    separator = next(separator for ending, separator in SEPARATORS.items() if name.endswith(ending))
     with replacing(path) as draft, draft.open("wb") as file:
-        blocks = _text_blocks(open_source(frame), separator)
+        blocks = _text_blocks(open_table(frame), separator)
         if name.endswith(".gz"):
             with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
                 packed.writelines(blocks)
         else:
             file.writelines(blocks)
+
+
+def check_table_output(path: FilePath | None) -> None:
+    """Refuse a name that no table can be written under, before any work is done."""
+    if path is None or path == "-":
+        return
+    if not Path(path).name.lower().endswith((*SEPARATORS, ".parquet")):
+        raise DataError(f"A table cannot be written as {os.fspath(path)}. Use {', '.join(SEPARATORS)} or .parquet.")
+    if not Path(path).expanduser().parent.exists():
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
 
 
 def _write_to_output(blocks: Iterator[bytes]) -> None:
@@ -68,11 +86,27 @@ def _write_to_output(blocks: Iterator[bytes]) -> None:
     sys.stdout.flush()
 
 
-def _as_polars(frame: TableSource) -> pl.DataFrame:
+def _as_polars(frame: TableSource) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy().collect()
-    table = open_source(frame)
-    return pl.DataFrame([_series(name, table.column(index)) for index, name in enumerate(table.names)])
+        return frame
+    table = open_table(frame)
+
+    def polars_frame(part: Part) -> pl.DataFrame:
+        source = part.read()
+        return pl.DataFrame([_series(name, source.column(index)) for index, name in enumerate(table.names)])
+
+    first, *rest = table.each_part()
+    if not rest:
+        return polars_frame(first)
+    # Each partition may have categories of its own, or holes that turn its whole numbers into floats.
+    empty = pl.concat(
+        parallel_map(lambda part: _without_enums(polars_frame(part).clear()), [first, *rest]), how="vertical_relaxed"
+    )
+    return lazy_frame(lambda: (polars_frame(part).cast(empty.schema) for part in chain([first], rest)), empty.schema)
+
+
+def _without_enums(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.cast({name: pl.String for name, kind in frame.schema.items() if isinstance(kind, pl.Enum)})
 
 
 def _series(name: str, column: Column) -> pl.Series:
@@ -87,17 +121,21 @@ def _series(name: str, column: Column) -> pl.Series:
     return series if column.kind == "declared" else series.cast(pl.String)
 
 
-def _text_blocks(table: Source, separator: str) -> Iterator[bytes]:
+def _text_blocks(table: Table, separator: str) -> Iterator[bytes]:
     if not table.names:
         raise DataError("The table has no columns, so there is nothing to write.")
     alone = len(table.names) == 1
     yield (separator.join(field(name, alone) for name in table.names) + "\n").encode()
-    frame = pl.DataFrame([_fields(str(index), table.column(index), alone) for index in range(len(table.names))])
     hole = '""' if alone else ""  # A blank line would not count as a row.
-    for block in frame.iter_slices(max(1, _CELLS_AT_ONCE // frame.width)):
-        buffer = io.BytesIO()
-        block.write_csv(buffer, include_header=False, separator=separator, quote_style="never", null_value=hole)
-        yield buffer.getvalue()
+    with progress("Writing") as advance:
+        for part in table.each_part():
+            source = part.read()
+            frame = pl.DataFrame([_fields(str(at), source.column(at), alone) for at in range(len(table.names))])
+            for block in frame.iter_slices(max(1, _CELLS_AT_ONCE // frame.width)):
+                buffer = io.BytesIO()
+                block.write_csv(buffer, include_header=False, separator=separator, quote_style="never", null_value=hole)
+                yield buffer.getvalue()
+                advance(block.height)
 
 
 def _fields(name: str, column: Column, alone: bool) -> pl.Series:

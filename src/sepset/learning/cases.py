@@ -2,32 +2,40 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
-from sepset.data import BinsChoice, CodedTable, Missing, TableSource, code_table, open_source
+from sepset.data import BinsChoice, CodedTable, Missing, TableSource, code_parts, code_table, open_table
+from sepset.data.coded_parts import StoredTable
 from sepset.data.matching import match_headers, required_headers
-from sepset.data.source import Source
 from sepset.errors import DataError, QueryError, UnknownVariableError, listing
-from sepset.graph.dag import check_name
+from sepset.graph.dag import DAG, check_name
 from sepset.learning.continuous.reading import Continuous, Keeping, keeping, mixed_rows
 from sepset.learning.counts import Counts
 from sepset.learning.incomplete.observations import Observations
 from sepset.learning.interventions import Interventions
+from sepset.learning.stored_counts import StoredCounts
+from sepset.learning.stored_rows import RowsPart, StoredObservations, holes_of
 from sepset.model.distribution import MOST_STATES, States, checked_states
 from sepset.model.network import Network
-from sepset.runtime.arrays import Codes, Floats, Ints
+from sepset.runtime.arrays import Codes, Flags, Floats, Ints
 from sepset.runtime.notices import notice
 from sepset.runtime.options import unknown_option, whole_number
 
-Data = TableSource | Source | CodedTable
+Data = TableSource | CodedTable
 Hidden = Mapping[str, int | Sequence[str]]
 """Variables that have no column, each with its states or their number."""
+Stream = bool | Literal["if large"]
+"""Whether a table that was too large to keep in memory while it was read stays in parts. A search goes over the rows
+so often that it has them fetched up to `MOST_SEARCHED_CELLS`."""
+
+MOST_SEARCHED_CELLS = 2**25
 
 
 class TableOptions(TypedDict, total=False):
-    """How to read a table. `sepset.data.code_table` describes each option."""
+    """How to read a table. `sepset.data.code_parts` describes each option."""
 
     weights: str | Sequence[float] | Floats | None
     missing: Missing
@@ -62,9 +70,26 @@ class Cases:
         """Whether some variable is continuous."""
         return not all(self.counts.states)
 
+    @property
+    def in_memory(self) -> bool:
+        return self.rows.in_memory
+
+    @property
+    def set_in_cases(self) -> dict[int, float]:
+        """For each variable that some experiment set, the number of cases in which one did."""
+        set_in, weights = self._settings()
+        return {child: float(((1.0 if weights is None else weights) * some).sum()) for child, some in set_in.items()}
+
+    def _settings(self) -> tuple[Mapping[int, Flags], Floats | None]:
+        rows = self.rows
+        return rows.by_regime if isinstance(rows, StoredObservations) else (rows.set_in, rows.weights)
+
     def refuse_shares(self) -> None:
         """Refuse weights that are shares of a whole. By them BIC has no penalty, and would link everything."""
-        if self.rows.weights is not None and self.total < 2 and np.count_nonzero(self.rows.weights) > 1:
+        if self.total >= 2:
+            return
+        parts: Iterable[Any] = self.rows.parts if isinstance(self.rows, StoredObservations) else [self.rows]
+        if sum(np.count_nonzero(part.weights) for part in parts if part.weights is not None) > 1:
             raise DataError(
                 f"The weights add up to {self.total:.3g}, but they count cases, and a graph cannot be learned from "
                 "so few. If they are shares, multiply them by the number of cases behind the table."
@@ -80,10 +105,20 @@ class Cases:
 
     def told_apart(self, first: int, second: int) -> bool:
         """Say whether some row set just one of two variables, which shows the direction of an arc between them."""
-        one, other = (self.rows.set_in.get(variable, False) for variable in (first, second))
-        return one is not other and bool(
-            np.any((one != other) * (1 if self.rows.weights is None else self.rows.weights))
-        )
+        set_in, weights = self._settings()
+        one, other = (set_in.get(variable, False) for variable in (first, second))
+        return one is not other and bool(np.any((one != other) * (1 if weights is None else weights)))
+
+    def family_counts(self, dag: DAG, children: Sequence[str]) -> dict[str, Floats]:
+        """Return the table of counts of each child given its parents. Those of the same rows share their passes."""
+        positions, found = self.positions(self.order), dict[str, Floats]()
+        sharing: dict[Counts, list[str]] = {}
+        for name in children:
+            sharing.setdefault(self.counts_for(positions[name]), []).append(name)
+        for counts, names in sharing.items():
+            families = [[positions[one] for one in (*dag.parents(name), name)] for name in names]
+            found.update(zip(names, counts.tables(families), strict=True))
+        return {name: found[name] for name in children}
 
     def positions(self, names: Iterable[str]) -> dict[str, int]:
         """Return where each of `names` is among the variables of `counts`."""
@@ -104,13 +139,15 @@ def read_cases(
     holes: bool = False,
     hidden: Hidden | None = None,
     numbers: Keeping | None = None,
+    stream: Stream = False,
     **options: Unpack[TableOptions],
 ) -> Cases:
     """Read the `columns` of a table, by the states of `model` if there is one.
 
     Holes and `hidden` variables are refused, unless `holes` says that the caller will look at `Cases.complete`.
     `sort=False` saves a copy of the codes, and leaves it to the caller to break ties by name. A caller that can take
-    continuous variables says with `numbers` what `continuous` is by default.
+    continuous variables says with `numbers` what `continuous` is by default, and with `stream` that the cases need not be
+    in memory.
     """
     for name in options:
         if name not in TableOptions.__annotations__:
@@ -129,7 +166,7 @@ def read_cases(
     if model is not None and options.get("bins") is not None:
         raise QueryError("A network keeps its own states and cut points, so `bins` has no use. Pass its .dag instead.")
     keep, numeric = keeping(options.pop("continuous", None), numbers, model, options.get("bins"))
-    data = data if isinstance(data, CodedTable) else open_source(data)
+    data = data if isinstance(data, CodedTable) else open_table(data)
     for name in (name for name in unseen if name in data.names):
         raise QueryError(f"{name!r} is declared hidden, but the table has that column. Rename one, or drop the column.")
     if isinstance(data, CodedTable):
@@ -137,8 +174,8 @@ def read_cases(
     else:
         if numeric and model is None:
             required_headers(data, numeric)
-        reading: dict[str, Any] = {**options, "numeric": numeric, "continuous": keep, "aside": aside}
-        table = code_table(data, model=model, columns=columns, empty_rows="drop", **reading)
+        reading: dict[str, Any] = {**options, "numeric": numeric, "continuous": keep, "aside": aside, "regimes": aside}
+        table = _as_wanted(code_parts(data, model=model, columns=columns, empty_rows="drop", **reading), stream)
         used = len(table.names + table.numeric) + isinstance(options.get("weights"), str) + bool(interventions)
         if model is not None and columns is None and used < len(data.names):
             notice(f"Only the columns that the expert's network has are used: {listing(table.names + table.numeric)}.")
@@ -154,7 +191,16 @@ def read_cases(
         raise DataError(f"The table has no column to learn from, besides {aside!r}.")
     if not table.rows:
         raise DataError("The table is empty: it has no rows.")
-    if places.keys() >= set(names) and all(unseen.values()):
+    discrete = places.keys() >= set(names) and all(unseen.values())
+    regime_of, setting = None, dict[str, list[int]]()
+    if interventions is not None:
+        values = table.regime_labels
+        if not isinstance(table, StoredTable):
+            values, regime_of = interventions_column(data, table, interventions.column, options.get("missing"))
+        setting = interventions.values_that_set(model.variables if model else (*names, *unseen), values)
+    if isinstance(table, StoredTable):
+        return _stored(table, names if discrete else sorted(names), order, unseen, setting, holes)
+    if discrete:
         states = [table.states[places[name]] for name in names]
         codes = table.codes if tuple(names) == table.names else table.codes[[places[name] for name in names]]
         moments, rows = None, Observations(tuple(names), tuple(states), codes, table.weights, place=table.place)
@@ -163,20 +209,56 @@ def read_cases(
     else:
         moments, rows = mixed_rows(table, sorted(names), unseen)
     if not (complete := not unseen and bool(rows.codes.min() >= 0)) and not holes:
-        raise _no_holes_here(table, rows.names, rows.codes)
-    regime_of, setting = None, {}
-    if interventions is not None:
-        values, regime_of = interventions_column(data, table, interventions.column, options.get("missing"))
-        by_name = interventions.values_that_set(model.variables if model else rows.names, values)
-        setting = {child: by_name[name] for child, name in enumerate(rows.names) if name in by_name}
-        rows = replace(rows, set_in={child: np.isin(regime_of, codes) for child, codes in setting.items()})
+        row = int((rows.codes < 0).any(axis=0).argmax())
+        raise _no_holes_here(rows, int(rows.codes[:, row].argmin()), row)
+    by_child = _by_position(rows.names, setting)
+    if regime_of is not None:
+        rows = replace(rows, set_in={child: np.isin(regime_of, codes) for child, codes in by_child.items()})
     if moments is not None:
         rest = {child: moments.only(~some[moments.source_rows]) for child, some in rows.set_in.items()}
         return Cases(table, moments, (*order, *unseen), rows, complete, rest)
     if not complete:
         return _incomplete(table, (*order, *unseen), rows)
-    counts, observed = counts_by_regime(names, states, codes, table.weights, regime_of, setting)
+    counts, observed = counts_by_regime(names, states, codes, table.weights, regime_of, by_child)
     return Cases(table, counts, order, rows, observed=observed)
+
+
+def _as_wanted(table: StoredTable, stream: Stream) -> CodedTable:
+    small = table.rows * (len(table.names) + 4 * len(table.numeric)) <= MOST_SEARCHED_CELLS
+    fetched = not stream or (stream == "if large" and small and not table.parts.executor.remote)
+    return table.whole() if fetched or table.parts.in_memory else table
+
+
+def _by_position(names: Sequence[str], setting: Mapping[str, list[int]]) -> dict[int, list[int]]:
+    return {child: setting[name] for child, name in enumerate(names) if name in setting}
+
+
+def _stored(
+    table: StoredTable,
+    names: Sequence[str],
+    order: Sequence[str],
+    unseen: Mapping[str, States],
+    setting: Mapping[str, list[int]],
+    holes: bool,
+) -> Cases:
+    """Return the cases of a table that stays in its parts."""
+    known, names = dict(zip(table.names, table.states, strict=True)) | dict(unseen), (*names, *unseen)
+    states, order = [known.get(name, ()) for name in names], (*order, *unseen)
+    rows = StoredObservations(table, names, states, by_child := _by_position(names, setting))
+    if rows.first_hole is not None and not holes:
+        raise _no_holes_here(rows, *rows.first_hole)
+    if not all(states):
+        from sepset.learning.continuous.stored_moments import StoredMoments
+
+        moments = StoredMoments(rows)
+        return Cases(table, moments, order, rows, not moments.has_holes, {one: moments.unset(one) for one in by_child})
+    if rows.first_hole is not None:
+        return _incomplete(table, order, rows)
+    (set_in, cases), observed = rows.by_regime, {}
+    for child, some in set_in.items():
+        rest = rows.parts.then(partial(RowsPart.unset, variable=child))
+        observed[child] = StoredCounts(names, states, rest, rows.count, float((cases * ~some).sum()))
+    return Cases(table, StoredCounts(names, states, rows.parts, rows.count, rows.total), order, rows, observed=observed)
 
 
 def counts_by_regime(
@@ -218,7 +300,9 @@ def declared_hidden(hidden: Hidden | None, model: Network | None) -> dict[str, S
 
 
 def _incomplete(table: CodedTable, order: tuple[str, ...], rows: Observations) -> Cases:
-    return Cases(table, Counts(rows.names, rows.states, rows.codes[:, :0]), order, rows, complete=False)
+    return Cases(
+        table, Counts(rows.names, rows.states, np.zeros((len(rows.names), 0), np.int16)), order, rows, complete=False
+    )
 
 
 def interventions_column(data: Data, table: CodedTable, column: str, missing: Missing) -> tuple[tuple[str, ...], Codes]:
@@ -227,19 +311,19 @@ def interventions_column(data: Data, table: CodedTable, column: str, missing: Mi
         if column not in data.names:
             raise DataError(f"The table lacks a column. {UnknownVariableError(column, data.names)}")
         return data.states[data.names.index(column)], data.codes[data.names.index(column)]
+    if table.regimes is not None:
+        return table.regime_labels, table.regimes
     alone = code_table(data, columns=[column], bins="categories", missing=missing, empty_rows="keep")
     kept: Ints | slice = slice(None) if table.source_rows is None else table.source_rows
     return alone.states[0], alone.codes[0, kept]
 
 
-def _no_holes_here(table: CodedTable, names: Sequence[str], codes: Codes) -> DataError:
-    holes = codes < 0
-    row = int(holes.any(axis=0).argmax())
-    having = [names[variable] for variable in np.flatnonzero(holes.any(axis=1)).tolist()]
-    count = np.count_nonzero(holes)
+def _no_holes_here(rows: Observations, variable: int, row: int) -> DataError:
+    holes = holes_of(rows)
+    having, count = [rows.names[one] for one in np.flatnonzero(holes).tolist()], int(holes.sum())
     return DataError(
         f"This needs complete rows, but {count:,} {'cell is' if count == 1 else 'cells are'} missing, in "
-        f"{listing(having)}; the first is {names[int(holes[:, row].argmax())]!r} in {table.place(row)}. "
+        f"{listing(having)}; the first is {rows.names[variable]!r} in {rows.place(row)}. "
         "Fill them with `impute`, or leave out those rows or columns. If text such as NA is a real value, say with "
         "`missing` what marks a hole."
     )

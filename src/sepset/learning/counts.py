@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,10 +19,12 @@ from sepset.learning.counting import (
     fill_table,
 )
 from sepset.model.distribution import MOST_TABLE_CELLS, States
-from sepset.runtime.arrays import Codes, Flags, Floats
+from sepset.runtime.arrays import Codes, Flags, Floats, Ints
+from sepset.runtime.threads import parallel_map
 
 MOST_TABULATED = 2**16
 FEWEST_MASK_ROWS = 64
+ROWS_WORTH_THREADS = 100_000
 MERGED_SHARE = 1 / 16  # Merging equal rows gives up bitsets, so it must leave few.
 
 
@@ -37,6 +39,9 @@ class Counts:
     >>> counts.table([0, 1]).tolist()
     [[1.0, 0.0], [1.0, 1.0]]
     """
+
+    in_memory = True
+    """Whether all the rows are in this process's memory."""
 
     def __init__(
         self, names: Sequence[str], states: Sequence[States], codes: Codes, weights: Floats | None = None
@@ -54,11 +59,28 @@ class Counts:
         """The number of cases: the sum of the weights."""
         self._merge_equal_rows()
 
+    @property
+    def rows(self) -> int:
+        """How many rows there are to count, after merging."""
+        return len(self.weights)
+
     def table(self, family: Sequence[int]) -> Floats:
         """Return all the counts of `family`: a column for each state of its last variable, a row for each
         configuration of the others, last fastest.
         """
-        cells = math.prod(len(self.states[variable]) for variable in family)
+        cells = self.checked_cells(family)
+        table = np.empty(max(cells, min(cells * LANES, MOST_IN_LANES)))
+        fill = fill_table.sized(len(self.weights) * (len(family) + 2) / 2 + cells / 10)
+        fill(self.codes, self.sizes, self.weights, np.array(family, np.int64), cells, table)
+        return table[:cells].reshape(-1, len(self.states[family[-1]]))
+
+    def tables(self, families: Iterable[Sequence[int]]) -> Iterator[Floats]:
+        """Yield the `table` of each family."""
+        return (parallel_map if self.rows >= ROWS_WORTH_THREADS else map)(self.table, families)
+
+    def checked_cells(self, family: Sequence[int]) -> int:
+        """Return the size of a family's table, unless it is too large to make."""
+        cells = math.prod([len(self.states[variable]) for variable in family])
         if cells > MOST_TABLE_CELLS:
             *parents, child = (self.names[variable] for variable in family)
             raise TooLargeError(
@@ -66,10 +88,7 @@ class Counts:
                 f"{amount(MOST_TABLE_CELLS)}. Give it fewer parents, or give them fewer states.",
                 cells,
             )
-        table = np.empty(max(cells, min(cells * LANES, MOST_IN_LANES)))
-        fill = fill_table.sized(len(self.weights) * (len(family) + 2) / 2 + cells / 10)
-        fill(self.codes, self.sizes, self.weights, np.array(family, np.int64), cells, table)
-        return table[:cells].reshape(-1, len(self.states[family[-1]]))
+        return cells
 
     @cached_property
     def columns(self) -> Columns:
@@ -91,8 +110,7 @@ class Counts:
     @cached_property
     def plain_columns(self) -> Columns:
         """`columns` without bitsets. A kernel that runs uncompiled needs these: bit counting overflows on purpose."""
-        none = np.empty((0, 0), np.uint64)
-        return Columns(self.codes, self.sizes, self.weights, none, np.full(len(self.sizes), -1), none.ravel())
+        return without_bitsets(self.codes, self.sizes, self.weights)
 
     @cached_property
     def terms(self) -> Floats:
@@ -130,6 +148,11 @@ class Counts:
         seen = np.flatnonzero(totals)
         if len(seen) <= max(FEWEST_MASK_ROWS, rows * MERGED_SHARE):
             self.codes, self.weights = np.array(np.unravel_index(seen, shape), np.int16), totals[seen]
+
+
+def without_bitsets(codes: Codes, sizes: Ints, weights: Floats) -> Columns:
+    none = np.empty((0, 0), np.uint64)
+    return Columns(codes, sizes, weights, none, np.full(len(sizes), -1), none.ravel())
 
 
 def with_distinct_rows(data: Columns) -> Columns:

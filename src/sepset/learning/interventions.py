@@ -62,6 +62,7 @@ class ScorerByChild(Scorer):
         self._scorer_of = np.zeros(usual.size, np.int64)
         self._scorer_of[list(own)] = np.arange(1, len(own) + 1)
         self.size, self.tolerance, self.cost, self.equivalent = usual.size, usual.tolerance, usual.cost, False
+        self.in_memory = usual.in_memory
 
     def around(self, families: Families, wanted: Flags, margin: float = math.inf) -> tuple[Floats, Floats]:
         own, toggled, numbers = np.empty(len(wanted)), np.empty(wanted.shape), self._scorer_of[families.children]

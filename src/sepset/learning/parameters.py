@@ -26,13 +26,11 @@ from sepset.model.network import Network
 from sepset.model.noisy import NoisyMax
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
+from sepset.runtime.executors import ExecutorLike, running_on
 from sepset.runtime.notices import notice
 from sepset.runtime.options import one_of, positive_number
-from sepset.runtime.progress import progress
-from sepset.runtime.threads import parallel_map
 
 Estimate = Literal["mean", "map"]
-ROWS_WORTH_THREADS = 100_000
 
 
 @runtime_checkable
@@ -63,6 +61,7 @@ def fit(
     tolerance: float | None = None,
     restarts: int | None = None,
     seed: int = 0,
+    executor: ExecutorLike = None,
     **reading: Any,
 ) -> Network | SelfFitting:
     """Return the network with the graph of `model` and tables estimated from `data`. See its `.report`.
@@ -76,7 +75,8 @@ def fit(
         A network's variable that has no column is hidden. A dynamic network is fitted to sequences, told apart
         and ordered by the columns `sequence` and `time`: see `sepset.temporal.learning.fit_sequences`.
     data
-        A path, or a polars, pandas or Arrow table. Columns that are not in the model are ignored.
+        A file or folder of any size, or a polars, pandas, dask or Arrow table. Columns that are not in the model are
+        ignored.
     prior
         `BDeu`, `Dirichlet` or `BDe`. None is maximum likelihood, where a row without data is uniform.
         Continuous variables are fitted by least squares, unless the prior is a `BGe`.
@@ -95,8 +95,10 @@ def fit(
         `tolerance=0` runs exactly `max_iterations` of plain EM from one start: a network's own tables.
     restarts, seed
         How many random starts EM tries besides: by default 10 if a variable is hidden, and otherwise none.
+    executor
+        A `dask.distributed` client, or a scheduler's address, to run on. By default, this machine's threads.
     **reading
-        `weights`, `missing`, `bins` and `merge_case`, as in `sepset.data.code_table`. `continuous` is
+        `weights`, `missing`, `bins` and `merge_case`, as in `sepset.data.code_parts`. `continuous` is
         "gaussian" to keep measurements as numbers, "bins" to cut them, or a list of the columns to keep. By
         default they are kept if every column is one.
 
@@ -109,13 +111,15 @@ def fit(
     if not isinstance(model, DAG | Network) and isinstance(model, SelfFitting):
         reading |= {"prior": prior, "estimate": estimate, "fixed": fixed, "tied": tied, "hidden": hidden, "seed": seed}
         reading |= {"max_iterations": max_iterations, "tolerance": tolerance, "restarts": restarts}
-        return model.fit(data, interventions=interventions, **reading)
+        with running_on(executor, data):
+            return model.fit(data, interventions=interventions, **reading)
     settings = Settings.checked(max_iterations, tolerance, restarts, seed)
     kind, free = estimate_kind(prior, estimate), free_variables(model, fixed)
     ties = checked_ties(model, tied, free)
-    numbers = usual_keeping(prior)
-    cases = read_for(model, data, free, prior, hidden=hidden, interventions=interventions, numbers=numbers, **reading)
-    return fit_cases(model, cases, prior, kind, free, tied=ties, settings=settings)
+    reading |= {"hidden": hidden, "interventions": interventions}
+    with running_on(executor, data):
+        cases = read_for(model, data, free, prior, numbers=usual_keeping(prior), stream=True, **reading)
+        return fit_cases(model, cases, prior, kind, free, tied=ties, settings=settings)
 
 
 def update(
@@ -145,10 +149,10 @@ def update(
     for name in experience if isinstance(experience, Mapping) else ():
         model.index(name)
     behind = {name: _experience(model, name, experience, past) for name in free}
-    cases = read_for(model, data, free, None, interventions=interventions, **reading)
+    cases = read_for(model, data, free, None, interventions=interventions, stream=True, **reading)
     facts: dict[str, Any] = {}
     if cases.complete:
-        counted = _family_counts(model.dag, cases, free)
+        counted = cases.family_counts(model.dag, free)
     else:
         earlier = {name: behind[name].total[:, None] * model.distribution(name).rows for name in free}
         step = step_of(model, cases, lambda family, _: earlier[family[-1]], free, keep_noisy=False)
@@ -213,7 +217,7 @@ def fit_cases(
     elif cases.complete and not noisy and not tied:
         if isinstance(model, Network):
             refuse_ruled_out(model, set(dag.nodes).difference(free), cases.rows)
-        counted = _family_counts(dag, cases, free)
+        counted = cases.family_counts(dag, free)
     else:
         step = step_of(model, cases, imagined, free, tied)
         found = fit_step(step, settings or Settings(), None if start is None else step.layout.parameters_of(start))
@@ -262,19 +266,6 @@ def run_facts(run: Run, limits: Limits) -> dict[str, Any]:
         "log_likelihood": run.point.log_likelihood,
         **{name: getattr(run, name) for name in ("iterations", "converged", "starts", "trace")},
     }
-
-
-def _family_counts(dag: DAG, cases: Cases, children: Iterable[str]) -> dict[str, Floats]:
-    children, positions = list(children), cases.positions(cases.order)
-    with progress("Counting", len(children)) as advance:
-
-        def count(name: str) -> Floats:
-            table = cases.counts_for(positions[name]).table([positions[one] for one in (*dag.parents(name), name)])
-            advance(1)
-            return table
-
-        each = parallel_map if len(cases.counts.weights) >= ROWS_WORTH_THREADS else map
-        return dict(zip(children, each(count, children), strict=True))
 
 
 def _experience(

@@ -9,6 +9,7 @@ import numpy as np
 
 from sepset.errors import MOST_LISTED, listing
 from sepset.graph.named import Arc, counted
+from sepset.learning.stored_rows import holes_of
 from sepset.model.distribution import States
 from sepset.runtime.arrays import Floats
 from sepset.runtime.display import Shown
@@ -95,7 +96,6 @@ class Report(Shown):
     def of(cls, cases: "Cases", arcs: int, /, **facts: Any) -> "Report":
         """Return a report with the facts of the table filled in."""
         table, rows, used = cases.table, cases.rows, set(cases.order)
-        weights = 1.0 if rows.weights is None else rows.weights
         reading = {
             "rows": table.rows,
             "cases": cases.total,
@@ -105,10 +105,10 @@ class Report(Shown):
             "bins": {name: cuts for name, cuts in table.cuts.items() if name in used},
             "left_out": tuple(name for name in (*table.identifiers, *table.empty_columns) if name not in table.names),
             "constants": tuple(name for name in table.constants if name in used),
-            "interventions": {rows.names[child]: float((weights * some).sum()) for child, some in rows.set_in.items()},
+            "interventions": {rows.names[child]: count for child, count in cases.set_in_cases.items()},
         }
         if not cases.complete:
-            reading["holes"] = int(np.count_nonzero(rows.codes < 0)) - len(rows.hidden) * table.rows
+            reading["holes"] = int(holes_of(rows).sum()) - len(rows.hidden) * table.rows
             reading["hidden"] = tuple(rows.names[one] for one in rows.hidden)
         return cls(arcs=arcs, **(reading | facts))  # type: ignore[arg-type]
 

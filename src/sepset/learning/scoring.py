@@ -1,7 +1,7 @@
 """The score of a given graph on a table."""
 
 import math
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from sepset.learning.search.constraints import Parents
 from sepset.model.kinds import graph_of
 from sepset.model.network import Network
 from sepset.runtime.arrays import Flags, Floats
+from sepset.runtime.executors import ExecutorLike, running_on
 
 
 def score(
@@ -30,6 +31,7 @@ def score(
     structure_prior: StructurePrior | None = None,
     hidden: Hidden | None = None,
     interventions: Interventions | str | None = None,
+    executor: ExecutorLike = None,
     **reading: Unpack[TableOptions],
 ) -> float:
     """Return the score of a graph on `data`, in natural logarithms. Higher is better.
@@ -43,7 +45,7 @@ def score(
         `LeaveOneOut`; or a prior such as `BDeu(5)`, which means its log marginal likelihood.
     structure_prior
         An `ArcPrior` or `NearGraph`, whose logarithm is added.
-    data, hidden, interventions, **reading
+    data, hidden, interventions, executor, **reading
         As in `fit`. With holes the graph is fitted by EM, and a prior means the Cheeseman-Stutz approximation.
 
     Examples
@@ -53,16 +55,14 @@ def score(
     -10.0168
     """
     dag, score = graph_of(model), chosen_score(score)
-    cases = read_for(
-        model,
-        data,
-        dag.nodes,
-        score,
-        hidden=hidden,
-        interventions=interventions,
-        numbers=usual_keeping(score),
-        **reading,
-    )
+    options: dict[str, Any] = {"hidden": hidden, "interventions": interventions, **reading}
+    with running_on(executor, data):
+        cases = read_for(model, data, dag.nodes, score, numbers=usual_keeping(score), stream=True, **options)
+        return _score_on(model, cases, score, structure_prior)
+
+
+def _score_on(model: DAG | Network, cases: Cases, score: Score, structure_prior: StructurePrior | None) -> float:
+    dag = graph_of(model)
     if cases.complete:
         return math.fsum(_parts(dag, cases, scorer_for(cases, score, structure_prior)).values())
     if cases.has_numbers:
@@ -91,7 +91,13 @@ def family_scores(
     dag, score = graph_of(model), chosen_score(score)
     coding = model if isinstance(model, Network) else network_of(score)
     cases = read_cases(
-        data, model=coding, columns=dag.nodes, interventions=interventions, numbers=usual_keeping(score), **reading
+        data,
+        model=coding,
+        columns=dag.nodes,
+        interventions=interventions,
+        numbers=usual_keeping(score),
+        stream=True,
+        **reading,
     )
     return _parts(dag, cases, scorer_for(cases, score, structure_prior))
 

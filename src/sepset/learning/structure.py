@@ -25,6 +25,7 @@ from sepset.learning.search.equivalence import class_of
 from sepset.learning.search.found import Found
 from sepset.model.kinds import graph_of
 from sepset.model.network import Network
+from sepset.runtime.executors import ExecutorLike, running_on
 from sepset.runtime.options import unknown_option, whole_number
 
 MOST_VARIABLES = 5000  # Searches keep a few numbers for each pair.
@@ -50,6 +51,8 @@ def learn_structure(
     score: Score | str = "bic",
     knowledge: Knowledge | None = None,
     seed: int = 0,
+    *,
+    executor: ExecutorLike = None,
     **options: Unpack[SearchOptions],
 ) -> DAG:
     """Return the graph that best explains `data`. Its `.report` says how it was found.
@@ -59,7 +62,7 @@ def learn_structure(
     Parameters
     ----------
     data
-        A path, or a polars, pandas or Arrow table.
+        A file or folder of any size, or a polars, pandas, dask or Arrow table.
     method
         "auto" is "exact" where that is quick, and otherwise "order". The others are "hill-climb", "tabu" and "ges",
         and "pc" and "mmhc", which use independence tests.
@@ -79,7 +82,7 @@ def learn_structure(
         The columns to learn from; by default all but identifiers.
     hidden
         Variables to add that have no column, each with its states or their number.
-    interventions, weights, missing, bins, continuous, merge_case
+    interventions, weights, missing, bins, continuous, merge_case, executor
         As in `fit`.
 
     Examples
@@ -88,7 +91,8 @@ def learn_structure(
     >>> learn_structure(lawn, weights="Days").arcs
     (('Hose', 'Wet'), ('Rain', 'Wet'))
     """
-    cases, dag, facts, _ = _search(data, method, score, knowledge, seed, network_of(score), **options)
+    with running_on(executor, data):
+        cases, dag, facts, _ = _search(data, method, score, knowledge, seed, network_of(score), **options)
     return DAG.from_parent_ids(dag.nodes, dag.parent_ids, report=Report.of(cases, len(dag.arcs), **facts))
 
 
@@ -101,6 +105,7 @@ def learn(
     *,
     prior: Prior | None = DEFAULT_PRIOR,
     estimate: Estimate = "mean",
+    executor: ExecutorLike = None,
     **options: Unpack[SearchOptions],
 ) -> Network:
     """Return a network learned from `data`: `learn_structure` and then `fit`, with the options of both.
@@ -114,8 +119,9 @@ def learn(
     kind = estimate_kind(prior, estimate)
     if isinstance(prior, BGe) and not options.get("continuous") and options.get("bins") is None:
         options["continuous"] = "gaussian"
-    cases, dag, facts, start = _search(data, method, score, knowledge, seed, network_of(score, prior), **options)
-    return fit_cases(dag, cases, prior, kind, dag.nodes, start=start, **facts)
+    with running_on(executor, data):
+        cases, dag, facts, start = _search(data, method, score, knowledge, seed, network_of(score, prior), **options)
+        return fit_cases(dag, cases, prior, kind, dag.nodes, start=start, **facts)
 
 
 class Searched(NamedTuple):
@@ -148,7 +154,8 @@ def _search(
     if not isinstance(knowledge := knowledge or Knowledge(), Knowledge):
         raise QueryError(f"knowledge must be a Knowledge, such as Knowledge(roots=['Age']), not {knowledge!r}.")
 
-    cases = read_cases(data, model=expert, holes=True, numbers=usual_keeping(score, given.get("test")), **options)
+    numbers = usual_keeping(score, given.get("test"))
+    cases = read_cases(data, model=expert, holes=True, numbers=numbers, stream="if large", **options)
     cases.refuse_shares()
     return search_cases(cases, method, score, knowledge, seed, structure_prior, **given)
 
@@ -176,7 +183,7 @@ def search_cases(
         scorer = scorer_for(cases, score, structure_prior)
         method, found = run_method(method, cases, scorer, constraints, seed, given)
         total = scorer.total(found.graph)
-    elif method == "pc" and not cases.rows.hidden and not cases.rows.set_in:
+    elif method == "pc" and not cases.rows.hidden and not cases.set_in_cases:
         from sepset.learning.independence import pc_stable
         from sepset.learning.independence.holes import Testable
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from sepset.engine.factors import FactorGraph
 from sepset.errors import ModelError, QueryError, SepsetError, UnknownStateError, UnknownVariableError
@@ -111,9 +111,13 @@ class Model(Immutable, Printed, ABC):
             return MixedCase(self, findings, method, options)  # type: ignore[arg-type]
         return Case(self, findings, method, options)
 
-    def sample(self, rows: int, seed: int | None = None) -> "pl.DataFrame":
-        """Return a polars frame of independent random cases. The same `seed` gives the same rows."""
-        return self.given().sample(rows, seed)
+    @overload
+    def sample(self, rows: int, seed: int | None = None, *, lazy: Literal[True], **options: Any) -> "pl.LazyFrame": ...
+    @overload
+    def sample(self, rows: int, seed: int | None = None, **options: Any) -> "pl.DataFrame": ...
+    def sample(self, rows: int, seed: int | None = None, **options: Any) -> Any:
+        """Return a polars frame of independent random cases: see `Case.sample`. A `seed` always gives the same rows."""
+        return self.given().sample(rows, seed, **options)
 
     def predict(self, data: "TableSource", targets: str | Iterable[str] | None = None, **options: Any) -> Any:
         """Return the posteriors of `targets` for each row of a table: see `sepset.model.prediction.predict`."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from sepset.engine.interface import Estimate, Question, Scope, checked_seed
 from sepset.engine.methods import DEFAULT
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
     from sepset.model.base import Model
     from sepset.model.reports import AccuracyReport, PlanReport
+    from sepset.runtime.executors import ExecutorLike
 
 MOST_JOINT_CELLS = 2**26
-MOST_SAMPLE_CELLS = 2**32
 NO_CHANGE = 1e-12
 
 
@@ -170,21 +170,24 @@ class Case(Printed):
             for weight, codes in ranked
         ]
 
-    def sample(self, rows: int, seed: int | None = None) -> "pl.DataFrame":
-        """Return a polars frame of independent draws from the posterior. The same `seed` gives the same rows."""
-        from sepset.data import Labels, frame_like
+    @overload
+    def sample(
+        self, rows: int, seed: int | None = None, *, lazy: Literal[False] = False, executor: "ExecutorLike" = None
+    ) -> "pl.DataFrame": ...
+    @overload
+    def sample(
+        self, rows: int, seed: int | None = None, *, lazy: Literal[True], executor: "ExecutorLike" = None
+    ) -> "pl.LazyFrame": ...
+    def sample(self, rows: int, seed: int | None = None, *, lazy: bool = False, executor: "ExecutorLike" = None) -> Any:
+        """Return a polars frame of independent draws from the posterior. The same `seed` gives the same rows.
 
-        rows, model = whole_number("rows", rows), self.model
-        cells = rows * (4 * len(model.variables) if model.continuous else model._graph.n_variables)
-        if cells > MOST_SAMPLE_CELLS:
-            raise TooLargeError(
-                f"{amount(rows)} rows have {amount(cells)} cells; the limit is {amount(MOST_SAMPLE_CELLS)}. "
-                "Draw them in parts, each with a seed of its own.",
-                cells,
-            )
-        drawn = zip(model.variables, model._states, self._draws(rows, checked_seed(seed)), strict=False)
-        columns = {name: Labels(column, states) if states else column for name, states, column in drawn}
-        return frame_like(None, columns)  # type: ignore[no-any-return]
+        A `lazy` frame draws them as it is read, so `write_table` can stream any number. `executor` is as in `fit`.
+        """
+        from sepset.model.sample_batches import sampled_frame
+        from sepset.runtime.executors import running_on
+
+        with running_on(executor) as chosen:
+            return sampled_frame(self.model, self._draws, whole_number("rows", rows), checked_seed(seed), lazy, chosen)
 
     def changes(self, earlier: "Case") -> list[Change]:
         """Return the posteriors that differ from those of an `earlier` case, largest change first."""

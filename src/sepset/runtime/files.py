@@ -3,6 +3,8 @@
 import io
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,6 +57,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a temporary path to write to, and move it to `path` if the block succeeds."""
     target = Path(path).expanduser().resolve()  # Write through a link rather than replace it.
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    stops = _remove_when_stopped(draft)
     try:
         draft.touch()
         if target.is_file():
@@ -64,9 +67,28 @@ def replacing(path: FilePath) -> Iterator[Path]:
             os.fsync(written.fileno())
         draft.replace(target)
     except OSError as error:
-        if error.filename != str(draft):
+        if error.filename not in (str(draft), None) or error.errno is None:
             raise
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         if draft.exists():
             draft.unlink()
+        for number in stops:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _remove_when_stopped(draft: Path) -> list[int]:
+    """Have the signals that would end the process at once remove `draft` first, and return their numbers."""
+
+    def stop(number: int, _: object) -> None:
+        draft.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    fatal = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, stop)
+    return fatal

@@ -1,7 +1,7 @@
 """Rows with continuous variables, and their sufficient statistics."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -31,9 +31,7 @@ class Moments(Counts):
         numbers: Sequence[Floats],
         weights: Floats | None,
     ) -> None:
-        self.names, self.states = tuple(names), tuple(states)
-        self.is_continuous = np.array([not labels for labels in states])
-        self.places = np.where(self.is_continuous, np.cumsum(self.is_continuous), np.cumsum(~self.is_continuous)) - 1
+        self._name(names, states)
         weights = np.ones(codes.shape[1]) if weights is None else weights
         self.source_rows = _canonical_order(codes, numbers, weights)
         """Where each row is in the table."""
@@ -47,9 +45,12 @@ class Moments(Counts):
         self._known: dict[tuple[int, ...], Groups] = {}
         self._standardise()
 
-    def _standardise(self) -> None:
-        numbers, weights = self.numbers, self.weights
-        low, high = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
+    def _name(self, names: Sequence[str], states: Sequence[States]) -> None:
+        self.names, self.states = tuple(names), tuple(states)
+        self.is_continuous = np.array([not labels for labels in states])
+        self.places = np.where(self.is_continuous, np.cumsum(self.is_continuous), np.cumsum(~self.is_continuous)) - 1
+
+    def _note_range(self, low: Floats, high: Floats) -> None:
         self.magnitudes = np.nan_to_num(np.maximum(-low, high))
         varies = high > low
         for place in np.flatnonzero((self.magnitudes > LARGEST) | (varies & (high / 2 - low / 2 < 1 / LARGEST))):
@@ -58,7 +59,14 @@ class Moments(Counts):
                 f"{high[place]:g}. Its variance needs finite numbers below {LARGEST:g} in size, and a spread above "
                 f"{1 / LARGEST:g}: correct it, or change its unit."
             )
-        holes = np.isnan(numbers)
+        self.sizes = np.array([len(labels) for labels in self.states], np.int64)
+        self.sizes[self.is_continuous] = np.where(high == low, 1, 2)  # As for states, 1 means constant.
+
+    def _standardise(self) -> None:
+        numbers, weights = self.numbers, self.weights
+        low, high = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
+        self._note_range(low, high)
+        holes, varies = np.isnan(numbers), high > low
         self.has_holes = bool(holes.any() or (self.codes < 0).any())
         seen = np.maximum(~holes @ weights, 1e-300) if self.has_holes else self.total
         self.shifts = (np.nan_to_num(numbers) if self.has_holes else numbers) @ weights / seen
@@ -68,8 +76,6 @@ class Moments(Counts):
         weighted = filled if (weights == 1).all() else filled * weights
         self.scales = np.where(varies, np.sqrt(np.einsum("ij,ij->i", filled, weighted) / seen), 1.0)
         numbers *= 1 / self.scales[:, None]
-        self.sizes = np.array([len(labels) for labels in self.states], np.int64)
-        self.sizes[self.is_continuous] = np.where(high == low, 1, 2)  # As for states, 1 means constant.
 
     @cached_property
     def discrete(self) -> Counts:
@@ -79,6 +85,16 @@ class Moments(Counts):
 
     def table(self, family: Sequence[int]) -> Floats:
         return self.discrete.table(self.places[list(family)].tolist())
+
+    def tables(self, families: Iterable[Sequence[int]]) -> Iterator[Floats]:
+        return self.discrete.tables(self.places[list(family)].tolist() for family in families)
+
+    def reduced(self, discrete: Sequence[int], holey: Sequence[int] = ()) -> "Moments":
+        """Return rows in memory with the same statistics for each configuration of these rows of `codes`.
+
+        Of the numbers that have holes, only those in the rows `holey` of `numbers` need be right.
+        """
+        return self
 
     def groups(self, discrete: tuple[int, ...] = ()) -> Groups:
         """Return the statistics of all numbers, for each configuration of these rows of `codes` that has data."""

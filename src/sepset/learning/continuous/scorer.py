@@ -38,6 +38,7 @@ class MixedScorer(Scorer):
     def __init__(self, moments: Moments, score: Score, cases: float | None = None) -> None:
         refuse_discrete_score(moments, score)
         self._moments, self.size, self.equivalent = moments, len(moments.names), True
+        self.in_memory = moments.in_memory
         self._penalty, self._prior = 0.0, Wishart(0.0, 0.0, np.zeros(len(moments.scales)))
         if isinstance(score, BGe):
             self._prior = score.standardised(moments.scales)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Unpack
 
-from sepset.data import CodedTable, open_source
+from sepset.data import CodedTable, open_table
 from sepset.data.matching import match_headers
 from sepset.errors import DataError, QueryError, listing, suggestion
 from sepset.graph.dag import DAG
@@ -69,11 +69,12 @@ def read_for(
     hidden: Hidden | None = None,
     interventions: Interventions | str | None = None,
     numbers: Keeping | None = None,
+    stream: bool = False,
     **reading: Unpack[TableOptions],
 ) -> Cases:
     """Read what a table says of the variables of `model`. A network's variables that have no column are hidden."""
     dag = graph_of(model)
-    data = data if isinstance(data, CodedTable) else open_source(data)
+    data = data if isinstance(data, CodedTable) else open_table(data)
     if isinstance(data, CodedTable):
         present = {*data.names, *data.numeric}.intersection(dag.nodes)
     else:
@@ -90,6 +91,7 @@ def read_for(
                 hidden=hidden,
                 interventions=interventions,
                 numbers=numbers,
+                stream=stream,
                 **reading,
             )
         except DataError as error:
@@ -111,6 +113,7 @@ def read_for(
         hidden=hidden,
         interventions=interventions,
         numbers=numbers,
+        stream=stream,
         **reading,
     )
     if hidden:

@@ -13,6 +13,7 @@ from sepset.learning.independence.incremental import incremental_boundary, scan
 from sepset.learning.independence.single import check_reading
 from sepset.learning.independence.stand_ins import without_stand_ins
 from sepset.learning.independence.tester import Reordered, Tester
+from sepset.runtime.executors import ExecutorLike, running_on
 from sepset.runtime.options import one_of, proper_fraction
 
 DEFAULT_ALPHA = 0.01
@@ -45,6 +46,7 @@ def markov_boundary(
     correction: str = "fdr",
     test: str = DEFAULT_TEST,
     columns: Iterable[str] | None = None,
+    executor: ExecutorLike = None,
     **reading: Unpack[TableOptions],
 ) -> Boundary:
     """Return the columns given which no other says more about `target`, sorted by name.
@@ -53,7 +55,7 @@ def markov_boundary(
 
     Parameters
     ----------
-    data, **reading
+    data, executor, **reading
         As in `fit`.
     method
         "iamb" tests each column given the whole boundary so far. "mmmb" finds parents and children, then spouses,
@@ -78,7 +80,9 @@ def markov_boundary(
         raise QueryError(f"The target must be the name of one column, not {target!r}.")
     check_reading(reading, "method", "alpha", "correction", "test", "columns")
     chosen = None if columns is None else [target, *([columns] if isinstance(columns, str) else columns)]
-    return search.run(read_testable(data, chosen, sort=False, test=checked_test(test), **reading), target)
+    with running_on(executor, data):
+        testable = read_testable(data, chosen, sort=False, test=checked_test(test), stream="if large", **reading)
+        return search.run(testable, target)
 
 
 class BoundarySearch:

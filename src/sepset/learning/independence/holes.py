@@ -2,20 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Unpack
 
 import numpy as np
 
 from sepset.data import CodedTable
 from sepset.errors import QueryError
-from sepset.learning.cases import Cases, Data, TableOptions, read_cases
+from sepset.learning.cases import Cases, Data, Stream, TableOptions, read_cases
 from sepset.learning.continuous.moments import Moments
 from sepset.learning.continuous.reading import CORRELATION_TESTS, usual_keeping
 from sepset.learning.counts import Counts
 from sepset.learning.independence.discrete import DEFAULT_TEST, DiscreteTester, checked_test
 from sepset.learning.independence.tester import Tester
+from sepset.learning.part_counting import HasRows, Rows
+from sepset.learning.stored_counts import StoredCounts
+from sepset.learning.stored_rows import StoredObservations, holes_of
 from sepset.model.distribution import States
-from sepset.runtime.arrays import Codes, Flags, Floats
+from sepset.runtime.arrays import Flags
 from sepset.runtime.notices import notice
 
 HOLE = ""
@@ -33,21 +37,46 @@ class Testable(NamedTuple):
         if cases.complete:
             return cls(cases.table, cases, None)
         rows = cases.rows
+        holey = holes_of(rows) > 0
         if cases.has_numbers:
-            return cls(cases.table, cases, rows.codes.min(axis=1) < 0)
-        counts, holey = _holes_as_states(rows.names, rows.states, rows.codes, rows.weights)
+            return cls(cases.table, cases, holey)
+        counts: Counts
+        if isinstance(rows, StoredObservations):
+            counts = _stored_holes_as_states(
+                StoredCounts(rows.names, rows.states, rows.parts, rows.count, rows.total), holey
+            )
+        else:
+            counts = _holes_as_states(rows.names, rows.states, rows, holey)
         return cls(cases.table, replace(cases, counts=counts), holey)
 
     def tester(self, test: str) -> Tester:
         return suitable_tester(self.cases.counts, test, holey=self.holey)
 
 
-def _holes_as_states(
-    names: Sequence[str], states: Sequence[States], codes: Codes, weights: Floats | None
-) -> tuple[Counts, Flags]:
-    holey, sizes = codes.min(axis=1) < 0, np.array(list(map(len, states)), np.int16)
-    states = [(*labels, HOLE) if hole else labels for labels, hole in zip(states, holey, strict=True)]
-    return Counts(names, states, np.where(codes < 0, sizes[:, None], codes), weights), holey
+def _with_hole_states(states: Sequence[States], holey: Flags) -> list[States]:
+    return [(*labels, HOLE) if hole else labels for labels, hole in zip(states, holey, strict=True)]
+
+
+def _holes_last(states: Sequence[States], rows: HasRows) -> Rows:
+    sizes = np.array(list(map(len, states)), np.int16)
+    return Rows(np.where(rows.codes < 0, sizes[:, None], rows.codes), rows.weights)
+
+
+def _holes_as_states(names: Sequence[str], states: Sequence[States], rows: HasRows, holey: Flags) -> Counts:
+    return Counts(names, _with_hole_states(states, holey), *_holes_last(states, rows))
+
+
+def _stored_holes_as_states(counts: StoredCounts, holey: Flags) -> StoredCounts:
+    parts = counts.parts.then(partial(_holes_last, counts.states))
+    return StoredCounts(counts.names, _with_hole_states(counts.states, holey), parts, counts.stored_rows, counts.total)
+
+
+def _table_tester(counts: Counts, test: str, for_graphs: bool, holey: Flags | None) -> Tester:
+    if isinstance(counts, StoredCounts):
+        from sepset.learning.independence.stored import StoredTester
+
+        return StoredTester(counts, test, for_graphs=for_graphs, holey=holey)
+    return DiscreteTester(counts, test, for_graphs=for_graphs, holey=holey)
 
 
 def suitable_tester(counts: Counts, test: str, *, for_graphs: bool = False, holey: Flags | None = None) -> Tester:
@@ -56,19 +85,27 @@ def suitable_tester(counts: Counts, test: str, *, for_graphs: bool = False, hole
     if not isinstance(counts, Moments):
         if test in CORRELATION_TESTS:
             raise QueryError(f"The test {test!r} needs continuous columns. List them in `continuous`, or use 'auto'.")
-        return DiscreteTester(counts, test, for_graphs=for_graphs, holey=holey)
+        return _table_tester(counts, test, for_graphs, holey)
+    from sepset.learning.continuous.stored_moments import StoredMoments
     from sepset.learning.continuous.tester import CorrelationTester
+    from sepset.learning.independence.stored import StoredCorrelationTester
 
     tables, kept = None, np.flatnonzero(~counts.is_continuous).tolist()
     if kept:
-        names, states = [counts.names[one] for one in kept], [counts.states[one] for one in kept]
-        discrete, holey = _holes_as_states(names, states, counts.codes, counts.weights)
-        tables = DiscreteTester(discrete, test, for_graphs=for_graphs, holey=holey if holey.any() else None)
+        discrete: Counts
+        if isinstance(counts, StoredMoments):
+            discrete = _stored_holes_as_states(counts.discrete, holey := counts.holey_states)
+        else:
+            names, states = [counts.names[one] for one in kept], [counts.states[one] for one in kept]
+            discrete = _holes_as_states(names, states, counts, holey := counts.codes.min(axis=1) < 0)
+        tables = _table_tester(discrete, test, for_graphs, holey if holey.any() else None)
     elif test not in (DEFAULT_TEST, *CORRELATION_TESTS):
         raise QueryError(
             f"The test {test!r} is for discrete columns, and these are continuous. "
             "Use 'correlation' or 'fisher-z', or cut them with continuous='bins'."
         )
+    if isinstance(counts, StoredMoments):
+        return StoredCorrelationTester(counts, tables, fisher=test == "fisher-z", for_graphs=for_graphs)
     return CorrelationTester(counts, tables, fisher=test == "fisher-z", for_graphs=for_graphs)
 
 
@@ -78,10 +115,13 @@ def read_testable(
     *,
     sort: bool = True,
     test: str = DEFAULT_TEST,
+    stream: Stream = False,
     **reading: Unpack[TableOptions],
 ) -> Testable:
     """Read a table as `read_cases` does, holes and all."""
-    return Testable.of(read_cases(data, columns=columns, sort=sort, holes=True, numbers=usual_keeping(test), **reading))
+    return Testable.of(
+        read_cases(data, columns=columns, sort=sort, holes=True, numbers=usual_keeping(test), stream=stream, **reading)
+    )
 
 
 def say_rows_used(tester: Tester, total: float) -> None:

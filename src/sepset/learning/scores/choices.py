@@ -11,6 +11,7 @@ from sepset.learning.priors import BDeu, Dirichlet, Prior
 from sepset.learning.scores.discrete import LEAVE_ONE_OUT, LIKELIHOOD, MARGINAL, DiscreteScorer, Formula
 from sepset.learning.scores.informed import InformedScorer
 from sepset.learning.scores.scorer import Scorer
+from sepset.learning.scores.stored import StoredScorer
 from sepset.runtime.options import one_of, positive_number
 
 
@@ -78,11 +79,12 @@ def make_scorer(score: Score | str, counts: Counts, cases: float | None = None) 
         from sepset.learning.continuous.scorer import MixedScorer
 
         return MixedScorer(counts, score, cases)
+    scorer = DiscreteScorer if counts.in_memory else StoredScorer
     if isinstance(score, Penalised):
-        return DiscreteScorer(counts, Formula(LIKELIHOOD, score.penalty(cases or counts.total)))
+        return scorer(counts, Formula(LIKELIHOOD, score.penalty(cases or counts.total)))
     kind, prior = (LEAVE_ONE_OUT, score.prior) if isinstance(score, LeaveOneOut) else (MARGINAL, score)
     if isinstance(prior, Dirichlet):
-        return DiscreteScorer(counts, Formula(kind, per_cell=float(prior.pseudo_count)))
+        return scorer(counts, Formula(kind, per_cell=float(prior.pseudo_count)))
     if isinstance(prior, BDeu):
-        return DiscreteScorer(counts, Formula(kind, per_table=float(prior.sample_size)))
+        return scorer(counts, Formula(kind, per_table=float(prior.sample_size)))
     return InformedScorer(counts, prior)

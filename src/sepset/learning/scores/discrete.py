@@ -87,7 +87,7 @@ class DiscreteScorer(Scorer):
         self.counts, self.formula = counts, formula
         self.size = len(counts.names)
         self.tolerance = rounding(counts.total + formula.per_cell * 100 + formula.per_table)
-        self.cost = 0.3 + len(counts.weights) / 4000
+        self.cost = 0.3 + counts.rows / 4000
         self.equivalent = formula.kind == LIKELIHOOD or (formula.kind == MARGINAL and not formula.per_cell)
         self._scored = 0
 

@@ -19,7 +19,8 @@ class InformedScorer(Scorer):
         self.counts, self.prior, self.size = counts, prior, len(counts.names)
         self.equivalent = isinstance(prior, BDe)
         self.tolerance = 10 * rounding(counts.total + (prior.sample_size if isinstance(prior, BDe) else 0))
-        self.cost = 200 + len(counts.weights) / 500
+        self.cost = 200 + counts.rows / 500
+        self.in_memory = counts.in_memory
         self._known: dict[tuple[int, ...], float] = {}
 
     def around(self, families: Families, wanted: Flags, margin: float = math.inf) -> tuple[Floats, Floats]:
@@ -30,16 +31,14 @@ class InformedScorer(Scorer):
 
     def scores(self, families: Families) -> Floats:
         listed = [(*parents, child) for child, parents in families.listed()]
-        for family in listed:
-            if family not in self._known:
-                self._known[family] = self._score(family)
+        new = [family for family in dict.fromkeys(listed) if family not in self._known]
+        self._known.update(zip(new, map(self._score, new, self.counts.tables(new)), strict=True))
         return np.array([self._known[family] for family in listed])
 
-    def _score(self, family: tuple[int, ...]) -> float:
+    def _score(self, family: tuple[int, ...], counts: Floats) -> float:
         from scipy.special import gammaln
 
         names, states = [self.counts.names[node] for node in family], [self.counts.states[node] for node in family]
-        counts = self.counts.table(family)
         prior = np.broadcast_to(self.prior.pseudo_counts(names, states), counts.shape)
         for cell in np.flatnonzero((counts > 0) & (prior <= 0))[:1]:
             codes = np.unravel_index(cell, [len(labels) for labels in states])
