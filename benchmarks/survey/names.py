@@ -66,9 +66,10 @@ def public_names() -> list[set[str]]:
         if not _does_work(value):
             continue
         names.setdefault(value, set()).add(path)
-        for name, member in inspect.getmembers(value, callable) if inspect.isclass(value) else ():
+        for name in dir(value) if inspect.isclass(value) else ():
             owner = next((base for base in value.__mro__ if name in vars(base)), object)
-            if not name.startswith("_") and owner.__module__.startswith("sepset") and not inspect.isclass(member):
+            is_ours = not name.startswith("_") and owner.__module__.startswith("sepset")
+            if is_ours and callable(member := getattr(value, name)) and not inspect.isclass(member):
                 names.setdefault((owner, name), set()).add(f"{value.__name__}.{name}")
     return list(names.values())
 

@@ -61,7 +61,7 @@ def independent(source: Source, x: Names, y: Names, given: Names = (), *, tolera
     True
     """
     _check_source(source)
-    groups = (source.dag if isinstance(source, Network) else NamedGraph(source.variables, ())).question_ids(x, y, given)
+    groups = (source.dag if isinstance(source, Network) else NamedGraph(source.variables)).question_ids(x, y, given)
     if not (groups[0] and groups[1]):
         return True
     axes = {variable: axis for axis, variable in enumerate(sorted(set[int]().union(*groups)))}
