@@ -7,6 +7,7 @@ import pytest
 
 import sepset as ss
 from sepset import editing
+from tests.support.models import magnets
 
 MIDDLE = """line => {
   const { x, y } = line.getPointAtLength(line.getTotalLength() / 2);
@@ -256,6 +257,7 @@ def test_a_dynamic_model_has_a_table_for_the_first_step_and_one_for_later(bench)
     press(bench, "First step")
     fill(bench, "Rain", 1)
     assert bench.model.unroll(2).given()["Rain@1"]["yes"] == pytest.approx(0.7)
+    assert "58.0%" in side(bench).get_by_role("region", name="At step 2").inner_text()
 
 
 def test_a_long_table_draws_only_what_is_in_view(bench):
@@ -283,3 +285,20 @@ def test_what_is_being_typed_is_kept_when_another_node_is_clicked(bench):
     choose(bench, "xray")
     assert (bench.belief("asia", "yes"), editing.kind_of(bench.model, "Smoking")) == (pytest.approx(0.25), "table")
     assert side(bench).get_by_label("Name", exact=True).input_value() == "xray"
+
+
+def test_a_model_without_exact_answers_offers_estimates_and_a_field_only_what_applies(bench, new_tab):
+    bench.open(ss.Network({"T": ss.Gaussian(0, 1), "Hot": ss.Threshold(["no", "yes"], {"T": [1]})}), "build")
+    press(bench, "Estimate them")
+    choose(bench, "Hot")
+    bench.page.get_by_label("Split T at").fill("0")
+    keys(bench, "Enter")
+    assert bench.belief("Hot", "yes") == pytest.approx(0.5, abs=0.03)
+    other = new_tab()
+    other.open(magnets(), "build")
+    choose(other, "B")
+    press(other, "Delete state middle")
+    assert (other.model.states("B"), other.page.get_by_role("button", name="Add state").count()) == (
+        ("left", "right"),
+        0,
+    )

@@ -2,6 +2,7 @@
 import { html } from "../../core/preact.js";
 import { Button, Field, Section } from "../../parts/index.js";
 import { Parents } from "./arcs.js";
+import { LastStep } from "./bars.js";
 import { deleteSelection, editNode, focusCanvas } from "./edits.js";
 import { KINDS } from "./kinds.js";
 import { States } from "./states.js";
@@ -18,6 +19,7 @@ export function NodePanel({ model, node, facts }) {
       />
       ${editable && html`<${Kind} name=${name} kind=${facts?.kind} />`}
     <//>
+    ${model.kind.startsWith("dynamic") && html`<${LastStep} node=${node} />`}
     ${node.states.length > 0 && html`<${States} node=${node} growable=${editable} />`}
     ${editable && html`<${Parents} model=${model} node=${node} />`}
     <${Section} title="For readers">
