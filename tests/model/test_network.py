@@ -213,3 +213,31 @@ def test_a_field_with_no_possible_state_says_so():
     field = ss.MarkovField({"A": YES_NO}, [ss.Factor("A", [1, 0]), ss.Factor("A", [0, 1])])
     with pytest.raises(ss.ImpossibleEvidenceError, match="even with no findings"):
         field.given().marginals()
+
+
+def test_replacing_a_table_gives_what_building_afresh_would():
+    net = lawn([[0.9, 0.1], [0.1, 0.9]]).annotated(ss.Annotations("Lawn", findings={"Rain": "no"}))
+    net.given().marginals()  # What it has worked out must not reach the new network.
+    edits = {"Rain": ss.Table(YES_NO, [[0.6, 0.4], [0.3, 0.7]], ["Wet"]), "Wet": ss.Table(YES_NO, [0.5, 0.5])}
+    for edit in (edits, {"Rain": ss.Table(YES_NO, [0.7, 0.3])}):
+        afresh, updated = ss.Network(net.distributions | edit, annotations=net.annotations), net.updated(edit)
+        assert {name: getattr(updated, name) for name in vars(afresh)} == vars(afresh)
+        assert updated.dag.order_ids == afresh.dag.order_ids
+        assert updated.given()["Rain"] == afresh.given()["Rain"]
+
+
+@pytest.mark.parametrize(
+    ("parents", "message"), [(["Wet"], "cycle"), (["Wind"], "A parent of 'Rain' is missing"), ([], "has shape")]
+)
+def test_a_replaced_table_is_checked(parents, message):
+    with pytest.raises(ss.ModelError, match=message):
+        lawn([[0.9, 0.1], [0.1, 0.9]]).updated({"Rain": ss.Table(YES_NO, np.eye(2), parents)})
+
+
+@pytest.mark.parametrize("repeats", [1, 50])
+@pytest.mark.parametrize("row", [[1.5, -0.5], [np.nan, 1], [1, np.nan], [np.inf, -np.inf], [0.5, 0.6]])
+def test_a_bad_row_is_found_in_a_table_of_any_size(row, repeats):
+    states = [f"s{state}" for state in range(repeats + 1)]
+    tables = {"A": ss.Table(states, np.eye(len(states))[0]), "B": ss.Table(YES_NO, [[1, 0]] * repeats + [row], "A")}
+    with pytest.raises(ss.ModelError, match=f"A=s{repeats}"):
+        ss.Network(tables)

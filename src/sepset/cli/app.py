@@ -49,11 +49,12 @@ def commands() -> App:
         name="sepset",
         help="Bayesian networks: build or learn a model, enter what you know, and ask what is likely.",
         version=_version,
+        help_format="plaintext",  # The list of commands needs no Markdown reader, which is slow to import.
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"sepset.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+        app.command(f"sepset.cli.{name}:{name}", name=name, help=summary, sort_key=order, help_format="markdown")
     return app
 
 

@@ -220,6 +220,11 @@ def _revise(
         return -1
     changed[0] = variable
     n_changed += lost
+    everywhere = True
+    for row in range(n_rows):
+        everywhere &= supported[row]
+    if everywhere:  # Every live row has support, so the other variables lose nothing.
+        return n_changed
 
     for place in range(first, last):  # Fold the slowest axis away, noting which of its states had support.
         variable, count, seen, lost = structure.scopes[place], 0, 0, False

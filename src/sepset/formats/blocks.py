@@ -64,11 +64,11 @@ class Block:
 
     def text(self, key: str) -> str:
         """Return the word or string under `key`, if it is there. Strings in a row make one."""
-        return "".join(self.items(key))
+        return "".join(self.values[key].items()) if key in self.values else ""
 
     def reals(self, key: str) -> tuple[float, ...]:
         """Return the numbers under a `key` that no answer depends on, or none if there is something else."""
-        return reals(self.items(key))
+        return reals(self.values[key].items()) if key in self.values else ()
 
     def part(self, key: str) -> "Block":
         """Return the block under `key`, or an empty one."""

@@ -56,8 +56,9 @@ def to_pyagrum(model: Model) -> Any:
         raise wrong_kind("to_pyagrum", "a Network or a MarkovField", model)
     refuse_continuous(model, "pyAgrum's BayesNet")
     result = (pyagrum.BayesNet if isinstance(model, Network) else pyagrum.MarkovRandomField)(model.annotations.name)
+    notes = model.annotations.notes
     for name in model.variables:
-        label = model.annotations.notes.get(name, Note()).label
+        label = notes[name].label if name in notes else ""
         result.add(pyagrum.LabelizedVariable(name, label or name, list(model.states(name))))
     if isinstance(model, Network):
         tables = {name: full_rows(model, name, "pyAgrum") for name in model.variables}

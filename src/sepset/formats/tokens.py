@@ -15,7 +15,6 @@ from sepset.runtime.arrays import Floats
 
 C_COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
 C_STRING = r'"(?:[^"\\]++|\\(?s:.))*+"'
-_BRACKETS_AND_COMMAS = str.maketrans("(),", "   ")
 _PIECE = 2**20  # Characters turned into numbers at a time: a list of words takes ten times their room.
 
 
@@ -136,7 +135,7 @@ def numbers_in(text: str, what: str, source: Source, line_at: Callable[[int], in
         word = next(itertools.islice(re.finditer(r"[^\s(),]+", text), index, None), None)
         return line_at(word.start() if word else 0)
 
-    plain = text.translate(_BRACKETS_AND_COMMAS) if "," in text or "(" in text or ")" in text else text
+    plain = text.replace(",", " ").replace("(", " ").replace(")", " ")
     pieces: list[Floats] = []
     for piece in re.findall(rf"(?s).{{1,{_PIECE}}}\S*", plain) if len(plain) > _PIECE else [plain]:
         words = piece.split()

@@ -18,6 +18,7 @@ from sepset.model.network import Network
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
 
+WORTH_POLARS = 200_000  # It spells numbers five times as fast, and so many repay importing it.
 CONTROLS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
 """Characters that no text format is trusted with, as the inside of a character class."""
 
@@ -162,8 +163,21 @@ def filled(template: str, numbers: Floats) -> str:
         return template % tuple(flat.tolist())
     ordered = np.sort(flat)  # Spelling is slow, and real tables repeat.
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-    spelled = np.array(list(map(repr, distinct.tolist())), object)
-    return template % tuple(spelled[np.searchsorted(distinct, flat)].tolist())
+    if 2 * len(distinct) > len(flat):
+        return template % tuple(_spelled(flat))
+    return template % tuple(np.array(_spelled(distinct), object)[np.searchsorted(distinct, flat)].tolist())
+
+
+def _spelled(numbers: Floats) -> list[str]:
+    if len(numbers) < WORTH_POLARS:
+        return list(map(repr, numbers.tolist()))
+    import polars as pl
+
+    texts: list[str] = pl.Series(numbers).cast(pl.String).to_list()
+    others = np.flatnonzero(~((numbers >= 1e-4) & (numbers < 1)))  # Polars differs on whether these take an exponent.
+    for place, value in zip(others.tolist(), numbers[others].tolist(), strict=True):
+        texts[place] = repr(value)
+    return texts
 
 
 def number(value: float) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ErrorString
 
@@ -32,7 +33,10 @@ class Element:
 
     def child(self, tag: str) -> "Element":
         """Return the first child with this tag, or an empty element."""
-        return next((child for child in self.children if child.tag == tag), None) or Element("", self.line, {}, [])
+        for child in self.children:
+            if child.tag == tag:
+                return child
+        return Element("", self.line, {}, [])
 
     def numbers(self, what: str, source: Source) -> Numbers:
         """Return the numbers in the text."""
@@ -43,22 +47,27 @@ def read_tree(source: Source) -> Element:
     """Return the root element."""
     parser = DefusedXMLParser(target=object())  # The handlers below build the tree.
     expat, document = parser.parser, Element("", 1, {}, [])
-    open_elements: list[tuple[Element, list[str]]] = [(document, [])]
+    open_elements, tags = [document], cache(lambda tag: tag.rpartition("}")[2].lower())
+    pieces: list[str] = []  # The text of the open elements, each from its mark on.
+    marks: list[int] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         if len(open_elements) > MOST_DEPTH:
             raise source.error(f"Elements nest more than {MOST_DEPTH} deep.", expat.CurrentLineNumber)
-        named = {key.lower(): value for key, value in attributes.items()} if attributes else attributes
-        element = Element(tag.rpartition("}")[2].lower(), expat.CurrentLineNumber, named, [])
-        open_elements[-1][0].children.append(element)
-        open_elements.append((element, []))
+        if attributes and not "".join(attributes).islower():
+            attributes = {key.lower(): value for key, value in attributes.items()}
+        element = Element(tags(tag), expat.CurrentLineNumber, attributes, [])
+        open_elements[-1].children.append(element)
+        open_elements.append(element)
+        marks.append(len(pieces))
 
     def end(tag: str) -> None:
-        element, pieces = open_elements.pop()
-        element.text = "".join(pieces)
+        element, mark = open_elements.pop(), marks.pop()
+        if mark < len(pieces):
+            element.text = "".join(pieces[mark:])
+            del pieces[mark:]
 
-    expat.StartElementHandler, expat.EndElementHandler = start, end
-    expat.CharacterDataHandler = lambda text: open_elements[-1][1].append(text)
+    expat.StartElementHandler, expat.EndElementHandler, expat.CharacterDataHandler = start, end, pieces.append
     expat.ordered_attributes = False
     expat.specified_attributes = True  # A DTD's defaults could be copied into every element.
     try:

@@ -94,7 +94,7 @@ class JointTable(Immutable, Printed):
         states = {variable: self.states(variable) for variable in variables}
         return JointTable(states, summed_to(self._values, [self.index(variable) for variable in states]))
 
-    def given(self, condition: str) -> "JointTable":
+    def given(self, condition: Wording) -> "JointTable":
         """Return the table once a statement, such as "Hair=long", is known to be true."""
         values = self._where(condition)
         if not values.any():

@@ -1,6 +1,6 @@
 """The Bayesian network."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -95,6 +95,9 @@ class Network(Model):
 
     def updated(self, distributions: Mapping[str, Distribution]) -> "Network":
         """Return a network with these variables added, or their distributions replaced."""
+        distributions = {**distributions}
+        if all(self._has_states_of(name, local) for name, local in distributions.items()):
+            return self._swapped(distributions)
         _check_families(merged := {**self.distributions, **distributions})
         restated = {name for name, local in self.distributions.items() if merged[name].states != local.states}
         return self._rebuilt(merged, {name: name for name in self.variables}, restated)
@@ -143,6 +146,27 @@ class Network(Model):
         factors = [Factor((*local.parents, name), local.rows.ravel()) for name, local in self.distributions.items()]
         states = dict(zip(self.variables, self._states, strict=True))
         return MarkovField(states, factors, annotations=self.annotations, cuts=self.cuts)
+
+    def _has_states_of(self, variable: str, local: Any) -> bool:
+        return (
+            variable in self and isinstance(local, Distribution) and local.states == self._states[self._ids[variable]]
+        )
+
+    def _swapped(self, distributions: Mapping[str, Distribution]) -> "Network":
+        """Replace some distributions with others over the same states, which leaves the rest nothing to check."""
+        own, parent_ids, dag = list(self._distributions), list(self.dag.parent_ids), self.dag
+        for variable, local in distributions.items():
+            _check_parents(variable, local, self._ids, self.continuous)
+            parent_ids[self._ids[variable]] = tuple(map(self.index, local.parents))
+        if tuple(parent_ids) != dag.parent_ids:
+            dag = DAG.from_parent_ids(self.variables, parent_ids)
+        for variable, local in distributions.items():
+            number = self._ids[variable]
+            own[number] = local.bind(variable, tuple(self._states[parent] for parent in parent_ids[number]))
+        swapped = object.__new__(Network)
+        swapped._set(variables=self.variables, continuous=self.continuous, _states=self._states, _ids=self._ids)
+        swapped._set(annotations=self.annotations, cuts=self.cuts, dag=dag, report=None, _distributions=tuple(own))
+        return swapped
 
     def _rebuilt(
         self, distributions: Mapping[str, Distribution], names: Mapping[str, str], restated: Any = ()
@@ -197,14 +221,19 @@ def _check_families(distributions: Mapping[str, Distribution]) -> None:
         if not isinstance(local, Distribution):
             kind = type(local).__name__
             raise ModelError(f"{variable!r} needs a distribution, such as a Table, not a {kind}.", variable)
+    continuous = {variable for variable, local in distributions.items() if not local.states}
     for variable, local in distributions.items():
-        for parent in local.parents:
-            if parent not in distributions:
-                problem = UnknownVariableError(parent, tuple(distributions))
-                raise ModelError(f"A parent of {variable!r} is missing. {problem}", variable)
-            if not (distributions[parent].states or local.takes_numbers):
-                raise ModelError(
-                    f"{variable!r} is {a_kind(local)}, which needs discrete parents, and {parent!r} is "
-                    "continuous. A Threshold or Softmax gives a discrete variable continuous parents.",
-                    variable,
-                )
+        _check_parents(variable, local, distributions, continuous)
+
+
+def _check_parents(variable: str, local: Distribution, known: Collection[str], continuous: Collection[str]) -> None:
+    for parent in local.parents:
+        if parent not in known:
+            problem = UnknownVariableError(parent, tuple(known))
+            raise ModelError(f"A parent of {variable!r} is missing. {problem}", variable)
+        if not local.takes_numbers and parent in continuous:
+            raise ModelError(
+                f"{variable!r} is {a_kind(local)}, which needs discrete parents, and {parent!r} is "
+                "continuous. A Threshold or Softmax gives a discrete variable continuous parents.",
+                variable,
+            )

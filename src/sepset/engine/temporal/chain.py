@@ -21,7 +21,7 @@ SMALL = 1e-100
 RESCALE = 1e-30
 NARROW = 8  # Up to this many states, plain loops beat those that are set up for vector instructions.
 MOST_UNROLLED = 16
-WORTH_UNROLLING = 30_000
+WORTH_UNROLLING = 2_000
 u = np.uint64
 
 

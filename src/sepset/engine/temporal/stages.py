@@ -129,7 +129,7 @@ class Shelf:
         counts = view[..., :states].reshape(table.shape)
         if view.shape[-1] == states:
             return counts.copy()
-        return counts + view[..., states].reshape(*table.shape[:-1], 1) * table  # type: ignore[no-any-return]
+        return counts + view[..., states].reshape(*table.shape[:-1], 1) * table
 
     def _view(self, flat: Floats, number: int) -> Floats:
         span, shape, axes = self._stored[number]

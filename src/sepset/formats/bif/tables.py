@@ -160,8 +160,8 @@ def _places(draft: Draft, node: Node, block: Block, parent_states: list[States])
     if '"' not in joined and len(words) == rows * (size + 1) and words[size :: size + 1] == [";"] * rows:
         places = [0] * rows
         try:
-            for parent, offset in enumerate(offsets):
-                places = list(map(add, places, map(offset.__getitem__, words[parent :: size + 1])))
+            for column, offset in enumerate(offsets):
+                places = list(map(add, places, map(offset.__getitem__, words[column :: size + 1])))
             return places
         except KeyError:
             pass  # Going row by row finds the place.

@@ -58,8 +58,8 @@ def _node(
         raise draft.source.error(f"Expected an id in <{element.tag}>.", element.line)
     declared = element if declared is None else declared
     properties, states = _properties(declared), [state.attributes for state in declared.all("state")]
-    ids = tuple(state.get("id") or f"#{index}" for index, state in enumerate(states))
-    labels = tuple(state.get("label", "") for state in states)
+    ids = tuple([state.get("id") or f"#{index}" for index, state in enumerate(states)])
+    labels = tuple([state.get("label", "") for state in states])
     node = Node(element.attributes["id"], element.line, ids, KINDS.get(element.tag, element.tag))
     node.parents, node.extras = tuple(element.child("parents").text.split()), properties.get("sepset", "")
     if LABELS_ARE_STATES in properties and all(labels) and len(set(labels)) == len(labels):
