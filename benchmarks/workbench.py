@@ -20,7 +20,7 @@ from benchmarks.networks import generated, unpacked
 from sepset.workbench.launching import exercise_kernels
 from tests.support.workbench import Bench, launched_browser
 
-CLICKS, FRAMES = 16, 90
+CLICKS, FRAMES = 12, 60
 
 # The time runs from the click until the frame with the new bars has been handed over for display.
 CLICK = """(row) => new Promise((resolve) => {
@@ -43,7 +43,8 @@ PAN = """async ([id, zoom, frames]) => {
     times.push(await new Promise(requestAnimationFrame));
     camera.pan(15 * Math.cos((2 * Math.PI * frame) / frames), 5 * Math.sin((2 * Math.PI * frame) / frames));
   }
-  return [camera.zoom, document.querySelectorAll(".node").length, times.slice(1).map((time, index) => time - times[index])];
+  const gaps = times.slice(1).map((time, index) => time - times[index]);
+  return [camera.zoom, document.querySelectorAll(".node.full").length, gaps];
 }"""
 ROWS_IN_VIEW = """() => [...document.querySelectorAll(".surface [data-state]")]
   .filter((row) => row.dataset.probability > 0.02 && row.dataset.probability < 0.98)
@@ -111,25 +112,26 @@ def run() -> list[Table]:
     )
     panning = Table(
         "Panning",
-        f"The time between {FRAMES} frames while the view moves by up to 15 pixels in each. 16.7 ms is the screen's pace.",
-        ["Network", "Zoom", "Nodes drawn", "Median, ms", "95th percentile, ms"],
+        f"The time between {FRAMES} frames while the view moves by up to 15 pixels in each. "
+        "16.7 ms is the screen's pace.",
+        ["Network", "Zoom", "Nodes with bars", "Median, ms", "95th percentile, ms"],
     )
     exercise_kernels()
     with tempfile.TemporaryDirectory() as folder, launched_browser() as browser:
-        ss.save(generated("ladder", 4000), ladder := Path(folder, "ladder.json"))
+        ss.save(generated("ladder", 3000), ladder := Path(folder, "ladder.json"))
         for path in (*map(unpacked, ["alarm", "pathfinder", "munin2"]), ladder):
             model, context = ss.load(path), browser.new_context(viewport={"width": 1400, "height": 900})
             with served(path, folder) as server:
                 bench = Bench(server, context, folder)
                 bench.page.goto(server.url)
-                bench.page.locator(".node").first.wait_for(state="attached")
+                bench.page.locator(".node, .overview").first.wait_for(state="attached")
                 opening = time.perf_counter() - server.start
                 bench.settle()
                 await_kernels(bench)
                 in_page, in_python = clicks(bench, model)
                 times = statistics.median(in_python), statistics.median(in_page), max(in_page), opening
                 clicking.add(path.stem, f"{len(model.variables):,}", *map(figure, times), peak_memory(server.pid))
-                for wanted in (None, 0.15, 0.35, 1.0) if path.stem == "munin2" else ():
+                for wanted in (None, 0.25, 0.6, 1.0) if path.stem == "munin2" else ():
                     zoom, drawn, frames = bench.page.evaluate(PAN, [bench.id, wanted, FRAMES])
                     panning.add(path.stem, f"{zoom:.0%}", f"{drawn:,}", *map(figure, np.percentile(frames, [50, 95])))
                 assert not bench.faults, bench.faults

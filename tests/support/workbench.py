@@ -7,8 +7,6 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-
 import sepset as ss
 from sepset.workbench.server import Server
 from sepset.workbench.workspace import Workspace
@@ -98,6 +96,8 @@ class Api(Opened):
     """Calls actions over HTTP as one tab would. `document` is the latest that it was sent."""
 
     def __init__(self, server):
+        import httpx  # The benchmark uses the rest of this file without it.
+
         super().__init__(server)
         headers = {"Authorization": f"Bearer {server.token}"}
         # It speaks no TLS, and loading certificates is slow.

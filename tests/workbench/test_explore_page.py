@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import sepset as ss
+from sepset.workbench.outline import size_of
 from sepset.workbench.positions import positions_of
 from tests.support.workbench import too_wide
 
@@ -199,7 +200,15 @@ def test_dragging_moves_a_node_or_the_view_and_enters_nothing(bench):
 
 def test_a_large_network_is_simplified_and_search_reaches_any_node(bench, shared):
     bench.open(model := ss.load(shared / "networks" / "munin2.bif.gz"))
-    assert (bench.page.locator(".node").count(), bench.page.locator(".surface .state").count()) == (1003, 0)
+    assert (bench.page.locator(".node").count(), bench.page.locator(".overview").count()) == (0, 1)
+    whole, places = bench.page.locator(".overview").bounding_box(), positions_of(bench.model)
+    leftmost = min(places, key=places.get)
+    heights = {name: size_of(model, name)[1] / 2 for name in places}
+    top, bottom = (
+        end(places[name][1] + sign * heights[name] for name in places) for end, sign in [(min, -1), (max, 1)]
+    )
+    bench.page.mouse.click(whole["x"] + 5, whole["y"] + whole["height"] * (places[leftmost][1] - top) / (bottom - top))
+    expect(panel(bench, leftmost)).to_be_visible()
     bench.page.get_by_label("Find a variable").fill(name := model.variables[700])
     press(bench, "Enter")
     expect(bench.node(name)).to_be_in_viewport()
@@ -236,7 +245,8 @@ def test_a_second_tab_follows_the_first_and_cannot_overwrite_it(bench, new_tab):
     bench.open(ss.examples.asia())
     follower, deaf = new_tab(), new_tab()
     deaf.page.add_init_script(
-        "BroadcastChannel = class { postMessage() {} }; addEventListener('focus', event => event.stopImmediatePropagation())"
+        "BroadcastChannel = class { postMessage() {} };"
+        "addEventListener('focus', event => event.stopImmediatePropagation())"
     )
     for tab in (follower, deaf):
         tab.visit(f"#{bench.id}/explore")

@@ -9,7 +9,7 @@ from sepset.workbench.snapshots import Snapshot
 
 
 def separation_of(snapshot: Snapshot, variables: list[str]) -> dict[str, Any]:
-    """Return the unknown `sources` among `variables`, what is `separated` from them, and for a `pair` how they stand."""
+    """Return the unknown `sources` among `variables`, what is `separated` from them, and how a `pair` stands."""
     model, given = snapshot.plain, snapshot.known.certain
     for name in variables:
         model.index(name)

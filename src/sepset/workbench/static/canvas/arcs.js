@@ -6,11 +6,12 @@ import { bendsOf } from "./routes.js";
 
 const MOST_SELECTABLE = 600;
 
-export const Arcs = memo(({ graph, boxes, region, selection, selectable, arcStyle }) => {
+export const Arcs = memo(({ graph, boxes, region, selection, selectable, arcStyle, onlyNear }) => {
   const bends = useMemo(() => bendsOf(graph.arcs, boxes), [graph, boxes]);
   const chosen = new Set(selection.nodes);
   const inView = graph.arcs
     .map((arc, index) => ({ arc, index, from: boxes.get(arc.from), to: boxes.get(arc.to) }))
+    .filter(({ arc }) => !onlyNear || chosen.has(arc.from) || chosen.has(arc.to))
     .filter(({ from, to }) => overlap(around([from, to]), region, 60));
   const pickable = selectable && inView.length <= MOST_SELECTABLE;
   const weight = Math.max(1.5, 0.6 / region.zoom); // Arcs stay visible from afar.

@@ -3,7 +3,8 @@ import { around, HEADER, overlap, ROW, WIDTH } from "./geometry.js";
 
 const FARTHEST = 0.002, NEAREST = 2.5, READABLE = 0.7, PADDING = 56;
 const MARGIN = 0.35; // How much more than the view is drawn on each side.
-const REST_MS = 120;
+const REST_FRAMES = 10; // Not a time, which a slow computer would use up between two frames.
+const CROWD = 150, BARS_ZOOM = 0.3, CROWDED_BARS_ZOOM = 0.6, NAMES_ZOOM = 0.12;
 
 const cameras = new Map();
 let active = null;
@@ -35,13 +36,28 @@ class Camera {
     active = this;
     return () => {
       observer.disconnect();
-      clearTimeout(this.resting);
+      cancelAnimationFrame(this.resting);
       if (active === this) active = null;
     };
   }
 
   get view() {
     return { x: this.x, y: this.y, width: this.width / this.zoom, height: this.height / this.zoom };
+  }
+
+  get isCrowded() {
+    return this.boxes.size > CROWD;
+  }
+
+  /** Say how much of a node is shown: everything, its name, or only its box. */
+  detailAt(zoom) {
+    return zoom >= (this.isCrowded ? CROWDED_BARS_ZOOM : BARS_ZOOM) ? "full" : zoom >= NAMES_ZOOM ? "named" : "dot";
+  }
+
+  /** Return the name of the node under the pointer. */
+  nameAt(event) {
+    const point = { ...this.toModel(event), width: 0, height: 0 };
+    return [...this.boxes].findLast(([, box]) => overlap(box, point))?.[0];
   }
 
   toModel({ clientX, clientY }) {
@@ -83,7 +99,7 @@ class Camera {
     if (!box) return;
     const { view } = this;
     const slack = (axis, size) => Math.max((view[size] - box[size]) / 2 - 8 / this.zoom, 0) - Math.abs(box[axis] - this[axis]);
-    if (near && this.zoom < READABLE / 2) this.moveTo(box.x, box.y, READABLE, true);
+    if (near && this.detailAt(this.zoom) !== "full") this.moveTo(box.x, box.y, READABLE, true);
     else if (slack("x", "width") < 0 || slack("y", "height") < 0) this.moveTo(box.x, box.y, this.zoom, true);
   }
 
@@ -97,8 +113,8 @@ class Camera {
     const origin = this.toScreen({ x: 0, y: 0 });
     world.style.transform = `translate(${Math.round(origin.x)}px, ${Math.round(origin.y)}px) scale(${zoom})`;
     world.style.willChange = atRest ? "" : "transform"; // A moving picture is quick, and a resting one sharp.
-    clearTimeout(this.resting);
-    if (!atRest) this.resting = setTimeout(() => this.show(true), REST_MS);
+    cancelAnimationFrame(this.resting);
+    if (!atRest) this.restAfter(REST_FRAMES);
     const covered =
       drawn &&
       (atRest ? drawn.zoom === zoom : zoom > drawn.zoom / 1.5 && zoom < drawn.zoom * 2) &&
@@ -106,6 +122,10 @@ class Camera {
       Math.abs(view.y - drawn.y) <= (drawn.height - view.height) / 2;
     if (!covered) this.drawn = this.region();
     if (!covered || atRest) this.redraw();
+  }
+
+  restAfter(frames) {
+    this.resting = requestAnimationFrame(() => (frames ? this.restAfter(frames - 1) : this.show(true)));
   }
 
   region() {

@@ -10,10 +10,9 @@ import { cameraFor } from "./camera.js";
 import { arcShape, boxOf, overlap } from "./geometry.js";
 import { onCanvasKey } from "./keyboard.js";
 import { Node } from "./node.js";
+import { Overview } from "./overview.js";
 import { pointerHandlers } from "./pointer.js";
 import { Search } from "./search.js";
-
-const BARS_ZOOM = 0.3, NAMES_ZOOM = 0.12;
 
 /**
  * Props: `graph` (by default the document's model), `bars`, `marks` (a Map from names to {text, tone}),
@@ -37,7 +36,8 @@ function Scene(props) {
   const [link, setLink] = useState(null); // An arc that is being drawn.
   const [surface, world, scene] = [useRef(), useRef(), useRef()];
 
-  const boxes = useMemo(() => boxesOf(graph, shift?.graph === graph ? shift : null), [graph, shift]);
+  const resting = useMemo(() => boxesOf(graph, null), [graph]);
+  const boxes = useMemo(() => (shift?.graph === graph ? boxesOf(graph, shift) : resting), [graph, shift]);
   const movable = graph === doc.model || graph === doc.plain;
   const move = async (names, { x, y }) => {
     const offsets = [...sourcesOf(graph, names)].map((name) => [name, x, y]);
@@ -54,13 +54,16 @@ function Scene(props) {
   }, [selection]);
 
   const region = camera.drawn;
-  const detail = region?.zoom >= BARS_ZOOM ? "full" : region?.zoom >= NAMES_ZOOM ? "named" : "dot";
+  const detail = camera.detailAt(region?.zoom);
+  const painted = Boolean(region) && camera.isCrowded && detail !== "full";
   const findings = useMemo(
     () => new Map(bars && graph === doc.plain ? doc.findings.map((finding) => [finding.variable, finding]) : []),
     [doc, graph, bars],
   );
   const [chosen, latest] = [new Set(selection.nodes), selection.nodes.at(-1)];
   const faulty = new Set(problem ? [problem.at, ...problem.variables] : beliefs?.error?.variables);
+  const standsOut = (name) => chosen.has(name) || findings.has(name) || faulty.has(name) || shift?.names.includes(name);
+  const isDrawn = ({ name }) => name === latest || (overlap(boxes.get(name), region) && (!painted || standsOut(name)));
   const draw = (node) => {
     const { name } = node;
     const mark = marks?.get(name);
@@ -82,14 +85,15 @@ function Scene(props) {
       onKeyDown=${(event) => onCanvasKey(event, scene.current)}
     >
       <div class="world" ref=${world}>
+        ${painted && html`<${Overview} graph=${graph} boxes=${resting} region=${region} marks=${marks} />`}
         <svg class="arcs" aria-hidden="true">
           ${region &&
-          html`<${Arcs} graph=${graph} boxes=${boxes} region=${region} selection=${selection} selectable=${Boolean(onDelete)} arcStyle=${arcStyle} />`}
+          html`<${Arcs} graph=${graph} boxes=${boxes} region=${region} selection=${selection} selectable=${Boolean(onDelete)} arcStyle=${arcStyle} onlyNear=${painted} />`}
           ${linkStart && linkEnd && linkStart !== linkEnd &&
           html`<${Bundle} shapes=${[arcShape(linkStart, linkEnd)]} width="2.5" look="selected dashed" />`}
           ${refused?.every(Boolean) && html`<${Bundle} shapes=${[arcShape(...refused, 26)]} width="2.5" look="danger dashed refused" />`}
         </svg>
-        ${region && graph.nodes.filter((node) => node.name === latest || overlap(boxes.get(node.name), region)).map(draw)}
+        ${region && graph.nodes.filter(isDrawn).map(draw)}
       </div>
     </div>
     ${!graph.nodes.length && html`<div class="canvas-empty">${props.empty}</div>`}

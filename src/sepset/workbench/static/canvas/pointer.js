@@ -1,4 +1,5 @@
 // What the mouse, pen and fingers do on the canvas.
+import { titleOf } from "../core/findings.js";
 import { select, store } from "../core/store.js";
 
 const DRAG_PIXELS = 4;
@@ -9,12 +10,15 @@ export function pointerHandlers(scene) {
   let gesture = null;
   let dragged = false;
 
-  const nodeAt = (element) => scene.current.graph.byName.get(element?.closest("[data-node]")?.dataset.node);
-  const under = (event) => nodeAt(scene.current.camera.surface.getRootNode().elementFromPoint(event.clientX, event.clientY));
+  const under = (event) => scene.current.graph.byName.get(scene.current.camera.nameAt(event));
+  const nodeAt = (event) => {
+    const name = event.target.closest("[data-node]")?.dataset.node;
+    return name === undefined ? under(event) : scene.current.graph.byName.get(name); // A painted node is no element.
+  };
 
   function gestureFrom(event) {
     const { camera, setLink, setShift, move, onConnect, movable } = scene.current;
-    const node = event.button === 0 && nodeAt(event.target);
+    const node = event.button === 0 && nodeAt(event);
     if (node && event.target.closest(".node-handle")) {
       return {
         drag: (now) => setLink({ from: node.name, point: camera.toModel(now), to: under(now)?.name }),
@@ -25,7 +29,8 @@ export function pointerHandlers(scene) {
         },
       };
     }
-    if (!node || !movable) return { drag: (now, last) => camera.pan(now.clientX - last.clientX, now.clientY - last.clientY) };
+    const painted = !event.target.closest("[data-node]");
+    if (!node || !movable || painted) return { drag: (now, last) => camera.pan(now.clientX - last.clientX, now.clientY - last.clientY) };
     const chosen = store.get().selection.nodes;
     const names = chosen.includes(node.name) ? chosen : [node.name];
     const start = camera.toModel(event);
@@ -63,6 +68,7 @@ export function pointerHandlers(scene) {
     },
     onPointerMove(event) {
       const last = pointers.get(event.pointerId);
+      if (event.target.matches(".overview")) event.target.title = under(event) ? titleOf(under(event)) : "";
       if (!last || !event.buttons) return;
       if (!dragged && Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DRAG_PIXELS) return;
       dragged = true;
@@ -75,7 +81,7 @@ export function pointerHandlers(scene) {
     onClick(event) {
       if (dragged && event.detail) return;
       const { graph, onState, onDelete } = scene.current;
-      const [node, chosen] = [nodeAt(event.target), store.get().selection.nodes];
+      const [node, chosen] = [nodeAt(event), store.get().selection.nodes];
       const state = event.target.closest("[data-state]")?.dataset.state;
       const arc = onDelete && graph.arcs[event.target.closest("[data-arc]")?.dataset.arc];
       store.set({ problem: null });
@@ -88,7 +94,7 @@ export function pointerHandlers(scene) {
     },
     onDblClick(event) {
       const { camera, onAdd, onOpen, onState } = scene.current;
-      const node = nodeAt(event.target);
+      const node = nodeAt(event);
       if (node && !(onState && event.target.closest("[data-state]"))) {
         camera.reveal(node.name);
         onOpen?.(node);

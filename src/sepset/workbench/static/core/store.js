@@ -36,7 +36,14 @@ export function useStore(selector) {
   const latest = useRef();
   latest.current = { selector, value: selector(state) };
   useLayoutEffect(() => {
-    const check = () => latest.current.selector(state) !== latest.current.value && redraw((count) => count + 1);
+    const differs = () => {
+      try {
+        return latest.current.selector(state) !== latest.current.value;
+      } catch {
+        return true; // The document has closed. A parent is drawn first, and removes this component.
+      }
+    };
+    const check = () => differs() && redraw((count) => count + 1);
     check();
     return store.subscribe(check);
   }, []);

@@ -24,6 +24,7 @@ const KEYS = {
     ["N", "Add a node"],
     ["A", "Start an arc; Enter on the child ends it"],
     ["F2", "Rename"],
+    ["T", "Go to the node's table; Esc comes back"],
     ["Delete", "Delete what is selected"],
   ],
 };
