@@ -8,6 +8,7 @@ import os
 import threading
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial, update_wrapper
 from pathlib import Path
 from types import FunctionType
@@ -15,6 +16,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_origin, overload
 
 import numpy as np
 
+from sepset.runtime.collector import collector_paused
 from sepset.runtime.notices import notice
 
 P = ParamSpec("P")
@@ -119,9 +121,12 @@ def _checksum(path: str) -> int:
     return zlib.crc32(Path(path).read_bytes()) if Path(path).is_file() else 0
 
 
+@collector_paused()
 def _dispatcher(function: Any, options: dict[str, Any]) -> Any:
     import numba
     from numba.extending import register_jitable
+
+    from sepset.runtime.compile_cache import CompileCache
 
     _announce_compilation_when_it_starts()
     # Numba's cache misses edits to other files and a change of bounds checking, so the name covers both.
@@ -139,11 +144,9 @@ def _dispatcher(function: Any, options: dict[str, Any]) -> Any:
         scope = scope | {result.__name__: register_jitable(lambda *fields: fields)}
     named = FunctionType(function.__code__, scope, None, function.__defaults__)
     named.__qualname__ = f"{function.__qualname__}_{zlib.crc32(repr(fingerprint).encode()):08x}"
-    jit = partial(numba.njit, named, nogil=True, no_cfunc_wrapper=True, **options)
-    try:
-        compiled = jit(cache=True)
-    except RuntimeError:  # No cache folder is writable.
-        compiled = jit(cache=False)
+    compiled = numba.njit(named, nogil=True, no_cfunc_wrapper=True, **options)
+    with suppress(RuntimeError):  # No cache folder is writable.
+        compiled._cache = CompileCache(named)
     if hasattr(result, "_fields"):
         return _handing_back(compiled, result._make)
     return _handing_back(compiled, tuple) if get_origin(result) is tuple else compiled
