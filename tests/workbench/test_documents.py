@@ -177,6 +177,22 @@ def test_findings_are_saved_and_entered_only_when_asked(api, tmp_path):
     assert api.snapshot.findings == {"smoke": "yes"}
 
 
+def test_a_picture_shows_what_is_entered(api):
+    api.open(ss.examples.asia())
+    observe(api, "smoke")
+    api("explore.observe", variable="tub", kind="do", value="no")
+    wanted = ss.draw(api.model.given({"smoke": "yes"}), do={"tub": "no"})
+    assert api("documents.save_picture", name="a", extension="svg").decode() == wanted.svg
+
+
+def test_an_unforeseen_fault_is_a_short_message(api, monkeypatch, capsys):
+    monkeypatch.setattr("sepset.examples.names", lambda: 1 / 0)
+    with pytest.raises(Refused, match="fault in sepset") as refusal:
+        api("documents.start")
+    assert refusal.value.status == 500
+    assert "ZeroDivisionError" in capsys.readouterr().err
+
+
 def test_messages_name_the_users_file_and_no_path_of_the_server(api, tmp_path):
     (broken := tmp_path / "ward 7.bif").write_text("network a {}\nvariable {")
     with pytest.raises(Refused, match=r"^ward 7\.bif, line 2: "):

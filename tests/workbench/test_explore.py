@@ -1,10 +1,12 @@
 import itertools
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sepset as ss
+from sepset.workbench.outline import size_of
 from tests.support.workbench import Refused, too_wide
 
 YES_NO = ["yes", "no"]
@@ -94,6 +96,24 @@ def test_a_dynamic_model_is_explored_over_its_steps(api):
         api("explore.unroll", steps=10**9)
 
 
+def test_a_dynamic_decision_network_is_solved_over_its_steps(api):
+    api.open(lesson := ss.load(Path(__file__).parents[1] / "temporal" / "decisions" / "lesson-version-1.json"))
+    api("explore.unroll", steps=2)
+    assert api.document["model"]["kind"] == "dynamic-diagram"
+    wanted = lesson.unroll(2).solve().expected_utility
+    assert api("explore.beliefs")["beliefs"]["expectedUtility"] == pytest.approx(wanted)
+
+
+def test_a_finding_that_puts_the_answer_out_of_reach_is_refused(api):
+    causes = {f"C{index}": ss.Table(YES_NO, [0.5, 0.5]) for index in range(64)}
+    agree = [[0.9, 0.1], [0.2, 0.8], [0.2, 0.8], [0.9, 0.1]]
+    pairs = {f"{a} {b}": ss.Table(YES_NO, agree, [a, b]) for a, b in itertools.combinations(causes, 2)}
+    api.open(ss.Network(causes | pairs, annotations=ss.Annotations(findings=dict.fromkeys(pairs, "yes"))))
+    with pytest.raises(Refused) as refusal:
+        api("explore.enter_saved")
+    assert (refusal.value.error["kind"], api.snapshot.findings) == ("TooLargeError", {})
+
+
 def test_explanations_leave_out_what_is_known_or_set(api):
     api.open(lawn())
     observe(api, "Wet", kind="do")
@@ -159,8 +179,6 @@ def test_a_model_with_equations_keeps_findings_until_it_is_sampled(api):
 
 
 def test_no_nodes_overlap_in_any_example(api):
-    from sepset.workbench.outline import size_of
-
     for name in ss.examples.names():
         api.open(ss.examples.build(name))
         plain, nodes = api.snapshot.plain, (api.document["plain"] or api.document["model"])["nodes"]

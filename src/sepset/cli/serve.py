@@ -36,7 +36,7 @@ def serve(model: str | None = None, /, *, port: int = 0, no_browser: bool = Fals
         workspace.launched_with = workspace.create(opened, Path(model).name).id
         workspace.launch_notices = remarks
     print(server.url, flush=True)
-    print(f"The workbench is running; Ctrl-C stops it. Your work is kept in {workspace.folder}.", file=sys.stderr)
+    print(f"The workbench is at that address until Ctrl-C. Your work is kept in {workspace.folder}.", file=sys.stderr)
     warm_up(workspace)
     if not no_browser:
         open_browser(server)

@@ -37,7 +37,9 @@ def _figures(posterior: Any) -> dict[str, Any]:
         return {"p": posterior.values()} | ({} if errors is None else {"errors": list(errors.values())})
     figures = {"mean": posterior.mean, "sd": posterior.sd}
     if posterior.sd > 0:
-        edges = np.linspace(*posterior.interval(0.998), CURVE_POINTS + 1)
+        low, high = posterior.interval(0.998)
+        edges = np.linspace(low, high, CURVE_POINTS + 1)
+        edges[0] = np.nextafter(edges[0], -np.inf)  # The lowest value may have a probability of its own.
         figures |= {"interval": posterior.interval(), "curve": np.diff(posterior.cdf(edges)).round(5)}
     return figures
 

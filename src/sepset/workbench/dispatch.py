@@ -1,17 +1,16 @@
 """Running an action, and putting its result, notices or error in an envelope for the page."""
 
-import logging
 import pkgutil
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sepset.errors import SepsetError, TooLargeError
+from sepset.errors import SepsetError
 from sepset.runtime.notices import holding_notices
 from sepset.workbench import views
 from sepset.workbench.calls import ACTIONS, Call, Download
-from sepset.workbench.refusals import NotFoundError, RequestError, described
+from sepset.workbench.refusals import NotFoundError, described, explained
 from sepset.workbench.wire import check_arguments, encoded
 
 
@@ -35,16 +34,8 @@ def dispatch(name: str, call: Call, arguments: Mapping[str, Any], known_shape: s
         if "version" in vars(call):
             envelope["revision"] = call.version.head.revision
         return Reply(200, encoded(envelope))
-    except SepsetError as error:
-        return refusal(error, call)
-    except MemoryError:
-        return refusal(TooLargeError("There is not enough memory for this."))
-    except OSError as error:
-        return refusal(RequestError(f"A file could not be read or written: {error.strerror or error}."), call)
     except Exception as error:
-        logging.getLogger("sepset").exception("The workbench failed at %s.", name)
-        fault = RequestError(f"This failed through a fault in sepset ({type(error).__name__}). The terminal says more.")
-        return Reply(500, refusal(fault).body)
+        return refusal(explained(error), call)
 
 
 def refusal(error: SepsetError, call: Call | None = None) -> Reply:

@@ -71,7 +71,7 @@ def _checked(model: Model, variable: str, finding: Any) -> Finding:
     finding_weights(model, variable, finding)
     match finding:
         case Likelihood(numbers) | Belief(numbers):
-            return type(finding)({named(state): number for state, number in numbers.items()})  # type: ignore[no-any-return]
+            return type(finding)({named(state): number for state, number in numbers.items()})
         case Not(states):
             return Not(map(named, states))
     is_number = variable in model.cuts and not isinstance(finding, str) and math.isfinite(finding)

@@ -1,8 +1,9 @@
 """Why a request was not carried out, in the form that the page shows at the place concerned."""
 
+import traceback
 from typing import Any
 
-from sepset.errors import SepsetError
+from sepset.errors import SepsetError, TooLargeError
 
 
 class RequestError(SepsetError, ValueError):
@@ -36,6 +37,24 @@ class OversizeError(RequestError):
     """A request is larger than the stated limit."""
 
     status = 413
+
+
+class FaultError(RequestError):
+    """Something failed through no mistake of the user's."""
+
+    status = 500
+
+
+def explained(error: Exception) -> SepsetError:
+    """Return any error as one that the user can read. The traceback of an unforeseen one goes to the terminal."""
+    if isinstance(error, SepsetError):
+        return error
+    if isinstance(error, MemoryError):
+        return TooLargeError("There is not enough memory for this.")
+    if isinstance(error, OSError):
+        return RequestError(f"A file could not be read or written: {error.strerror or error}.")
+    traceback.print_exception(error)
+    return FaultError(f"This failed through a fault in sepset ({type(error).__name__}). The terminal says more.")
 
 
 def described(error: BaseException) -> dict[str, Any]:

@@ -79,7 +79,8 @@ class Workspace:
     def _sorted_out(self) -> tuple[list[Listed], list[Listed]]:
         """Return the documents worth listing, and the spare ones: untouched, and empty or opened again since."""
         untouched: set[str] = set()
-        listed, spare = [], []
+        listed: list[Listed] = []
+        spare: list[Listed] = []
         for entry in self._archive.listing():
             if self._is_worked_on(entry):
                 listed.append(entry)

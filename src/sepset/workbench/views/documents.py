@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 from sepset import examples
+from sepset.drawing import draw
 from sepset.editing import move_nodes
-from sepset.errors import UnknownVariableError
+from sepset.errors import SepsetError, UnknownVariableError
 from sepset.formats import load, save
 from sepset.formats.dynamic import is_dynamic
 from sepset.formats.files import PACKAGES
@@ -14,6 +16,7 @@ from sepset.graph.named import counted
 from sepset.model.network import Network
 from sepset.runtime.notices import notice
 from sepset.workbench.calls import Call, Download, RequestError, action, extension_of
+from sepset.workbench.methods import keywords_for
 from sepset.workbench.outline import kind_of
 from sepset.workbench.positions import laid_out, positions_of, unstretched
 
@@ -122,7 +125,27 @@ def save_as(call: Call, name: str, extension: Format, findings: bool = False, re
     model = unstretched(call.model, call.snapshot.stretch)
     if findings and not is_dynamic(model):
         model = model.annotated(replace(model.annotations, findings=call.snapshot.findings))
-    own = extension_of(name)
-    stem = name[: -len(own)] if own.removesuffix(".gz")[1:] in PACKAGES else name
-    stem = re.sub(r'[\x00-\x1f\\/:*?"<>|]', "_", stem).strip(" .")[:100] or "model"
-    return Download.written(f"{stem}.{extension}", lambda path: save(model, path, rename=rename))
+    return Download.written(f"{_stem(name)}.{extension}", lambda path: save(model, path, rename=rename))
+
+
+@action
+def save_picture(call: Call, name: str, extension: Literal["png", "svg", "pdf"]) -> Download:
+    """Return a picture with the bars and what is entered; or of the graph alone, if there is no answer."""
+    snapshot = call.snapshot
+
+    def write(path: Path) -> None:
+        try:
+            snapshot.case.marginals()
+        except SepsetError:
+            return draw(snapshot.model, path)
+        case = snapshot.plain.given(snapshot.findings, **keywords_for(snapshot.method))
+        return draw(case, path, do=snapshot.interventions) if snapshot.interventions else draw(case, path)
+
+    return Download.written(f"{_stem(name)}.{extension}", write)
+
+
+def _stem(name: str) -> str:
+    """Return a name without a model file's extension, and without what a file system may refuse."""
+    extension = extension_of(name)
+    stem = name[: -len(extension)] if extension.removesuffix(".gz")[1:] in PACKAGES else name
+    return re.sub(r'[\x00-\x1f\\/:*?"<>|]', "_", stem).strip(" .")[:100] or "model"

@@ -6,6 +6,7 @@ import { MOST_ROWS } from "./geometry.js";
 import { Curve, fitting, StateRow } from "./states.js";
 
 const SHORT_NAME = 8; // Such a name leaves room for the start of its description.
+const LONG_NAME = 19; // A longer one gets two small lines.
 const FINDING_TAGS = { state: "seen", number: "seen", do: "set", not: "partly", likelihood: "unsure", belief: "unsure" };
 
 export const Node = memo(({ node, x, y, width, height, detail, belief, finding, mark, tone, flags, connectable }) => {
@@ -21,7 +22,8 @@ export const Node = memo(({ node, x, y, width, height, detail, belief, finding, 
   const tag = node.role === "decision" ? (finding ? "made" : "decision") : FINDING_TAGS[finding?.kind];
   return html`<div class=${style} data-node=${node.name} style=${place} role="group" aria-label=${title}>
     <div class="node-header" title=${[title, node.label && node.name, node.description].filter(Boolean).join("\n")}>
-      <span class="node-title">${title}${gloss && html`<span class="muted">${gloss}</span>`}</span>
+      <span class=${classes("node-title", title.length > (tag ? LONG_NAME - 5 : LONG_NAME) && "long")}>${title}</span>
+      ${gloss && html`<span class="node-gloss clip">${gloss}</span>`}
       ${(tag || node.role === "utility") && html`<span class="node-tag">${tag ?? "utility"}</span>`}
     </div>
     <${Body} node=${node} belief=${fitting(node, belief)} finding=${finding} />

@@ -13,6 +13,7 @@ const FORMATS = [
   ["xml", "XMLBIF (.xml)"],
   ["uai", "UAI (.uai): no positions"],
 ];
+const PICTURES = ["png", "svg", "pdf"];
 
 export function Save({ onClose }) {
   const doc = useStore((state) => state.doc);
@@ -22,27 +23,31 @@ export function Save({ onClose }) {
     setChoices({ ...choices, [key]: target[property] });
     setError(null);
   };
+  const isPicture = PICTURES.includes(choices.extension);
   const save = async (event) => {
     event.preventDefault();
     try {
-      toast(`Saved ${await download("documents.save_as", choices)} to your downloads.`);
+      const { name, extension } = choices;
+      const request = isPicture ? ["documents.save_picture", { name, extension }] : ["documents.save_as", choices];
+      toast(`Saved ${await download(...request)} to your downloads.`);
       onClose();
     } catch (refusal) {
       setError(refusal);
     }
   };
-  const hasFindings = doc.plain === doc.model && doc.findings.some(({ kind }) => kind !== "do");
+  const hasFindings = !isPicture && doc.plain === doc.model && doc.findings.some(({ kind }) => kind !== "do");
   return html`<${Dialog} title="Save a file" onClose=${onClose}>
     <form class="stack" onSubmit=${save}>
       <${Field} label="File name"><input value=${choices.name} onInput=${choose("name")} /><//>
       <${Field} label="Format" hint="A format that cannot hold this model says what it lacks.">
         <select value=${choices.extension} onChange=${choose("extension")}>
           ${FORMATS.map(([extension, text]) => html`<option value=${extension}>${text}</option>`)}
+          ${PICTURES.map((extension) => html`<option value=${extension}>A picture (.${extension})</option>`)}
         </select>
       <//>
       ${hasFindings &&
       html`<label class="row"><input type="checkbox" checked=${choices.findings} onChange=${choose("findings", "checked")} />Include the findings</label>`}
-      ${choices.extension !== "json" &&
+      ${choices.extension !== "json" && !isPicture &&
       html`<label class="row"><input type="checkbox" checked=${choices.rename} onChange=${choose("rename", "checked")} />Change names that this format cannot hold</label>`}
       <${Problem} error=${error} />
       <div class="row ends"><${Button} onClick=${onClose}>Cancel<//><${Button} kind="primary" type="submit" icon="download">Download<//></div>

@@ -15,7 +15,7 @@ export function Activity({ idle = null }) {
     let current = true;
     const explain = async () => {
       const warming = await ask("documents.is_warming").catch(() => false);
-      if (current && warming) setLabel("Compiling for this computer. It happens only once…");
+      if (current && warming) setLabel("Compiling, first time only…");
     };
     const timers = [setTimeout(() => setLabel("Working…"), NOTICEABLE_MS), setTimeout(explain, LONG_MS)];
     return () => {

@@ -6,16 +6,15 @@ import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sepset import SepsetError
 from sepset.runtime.notices import holding_notices
 from sepset.runtime.progress import Advance, showing_progress
+from sepset.workbench.refusals import explained
 from sepset.workbench.views.learn.jobs import Job
 from sepset.workbench.views.learn.stages import stages_of
 
@@ -90,15 +89,10 @@ def _outcome(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     with holding_notices() as notices:
         try:
             return work() | {"notices": list(dict.fromkeys(notices))}
-        except SepsetError as error:
-            return {"error": str(error)}
         except MemoryError:
             return {"error": OUT_OF_MEMORY}
-        except OSError as error:
-            return {"error": f"A file could not be read or written: {error.strerror or error}."}
         except Exception as error:
-            traceback.print_exc()
-            return {"error": f"This failed through a fault in sepset ({type(error).__name__}). The terminal says more."}
+            return {"error": str(explained(error))}
 
 
 def _end_with_the_server() -> None:
