@@ -29,6 +29,7 @@ SUITES = {
     "editing": "Editing",
     "formats": "Model files",
     "tables": "Tables",
+    "large_tables": "Tables larger than memory",
     "cluster": "Clusters",
     "graphs": "Graphs",
     "survey": "Every public name",

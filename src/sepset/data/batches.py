@@ -12,6 +12,9 @@ from sepset.data.source import Source
 from sepset.data.spelling import spell
 from sepset.runtime.executors import Held, Here, current_executor, is_dask_frame
 
+OWN_BATCHES = "_sepset_batches"
+"""On a lazy frame of ours: what yields its rows. Polars' engine would only add threads and buffers."""
+
 
 @dataclass(frozen=True, eq=False)
 class Partition:
@@ -33,6 +36,7 @@ def frame_table(frame: Any) -> Table:
 def batches_of(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """Run a query, and yield its rows in order. There is at least one batch."""
     schema = frame.collect_schema()
-    batches = iter(frame.collect_batches(chunk_size=rows_in_a_part(len(schema))))
+    own = vars(frame).get(OWN_BATCHES)
+    batches = own() if own else iter(frame.collect_batches(chunk_size=rows_in_a_part(len(schema))))
     yield next(batches, pl.DataFrame(schema=schema))
     yield from batches

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sepset.data import parts
 from sepset.data.cutting import LONGEST_ROW, cut_rows
-from sepset.data.grid import COMMENTS, NAMES, POINTS, Grid, Parsed
+from sepset.data.grid import COMMENTS, LONGEST_NAME, NAMES, POINTS, Grid, Parsed
 from sepset.data.layout import HEAD_ROWS, FileOptions, find_header, grid_table, is_numeric
 from sepset.data.quoting import quotes_by_habit
 from sepset.data.records import TextFormat, TextPiece, lines_of, prepared, records, single_spaced
@@ -132,7 +132,8 @@ def _surveyed(span: Span, path: str, options: FileOptions) -> tuple[_Head, list[
             hints = {
                 COMMENTS: b"#" in data and _COMMENT.search(data),
                 POINTS: separator == ";" and _THREE_DECIMALS.search(data),
-                NAMES: all(needle in data for needle in reversed(needles)),
+                LONGEST_NAME: (longest := all(needle in data for needle in needles[-1:])),
+                NAMES: longest and all(needle in data for needle in needles[:-1]),
             }
             found.append((place, line, frozenset(hint for hint, seen in hints.items() if seen)))
             advance(len(data))

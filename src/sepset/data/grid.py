@@ -16,7 +16,7 @@ from sepset.runtime.threads import parallel_map
 R = TypeVar("R")
 
 # What a glance at a piece's bytes says that it may hold. Only such pieces are parsed to look for it.
-COMMENTS, POINTS, NAMES = HINTS = "comments", "points", "names"
+COMMENTS, POINTS, NAMES, LONGEST_NAME = HINTS = "comments", "points", "names", "longest name"
 
 
 class Cells(NamedTuple):

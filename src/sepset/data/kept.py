@@ -123,6 +123,8 @@ class Kept(Generic[T]):
 
     def map(self, function: Callable[[Any], R], pick: Pick | None = None) -> Iterator[R]:
         """Yield `function` of each value, in order. With `pick`, of what that takes from it: no more is read."""
+        if self.in_memory and len(self.parts) == 1:
+            return map(partial(_apply, function, pick), self.parts)
         return self.executor.map(partial(_apply, function, pick), self.parts)
 
     def keep(self, function: Callable[[T], R]) -> "Kept[R]":

@@ -4,12 +4,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from numbers import Integral
 
 import polars as pl
 
-from sepset.data.grid import NAMES, Cells, Grid, GridPart, Parsed, Piece
+from sepset.data.grid import LONGEST_NAME, NAMES, Cells, Grid, GridPart, Parsed, Piece
 from sepset.data.parts import Table
 from sepset.data.source import Dialect, check_headers
 from sepset.data.spelling import USUAL_MARKERS, number, saved_text, tidy
@@ -59,6 +58,8 @@ def is_numeric(cell: str) -> bool:
 
 def find_header(head: Sequence[Row], path: str) -> int:
     """Return the position of the row of column names, passing over titles, notes and names of column groups."""
+    if head and all(first := _cells(head[0])) and len(first) == max(map(len, head)) > 0 and first[0][0] not in "#`":
+        return 0
     rows = [(index, cells) for index, cells in enumerate(map(_cells, head)) if any(cells)]
     if not rows:
         raise DataError(f"{path} is empty: it has no header and no rows.")
@@ -225,5 +226,7 @@ def _totals_line(tail: Cells, grid: Grid, decimal: str | None) -> int | None:
 def _header_looks_like_data(grid: Grid, names: Sequence[str]) -> bool:
     if all(map(is_numeric, names)):
         return not all(name.isdecimal() for name in names)  # Variables of UAI models are named by number.
-    head = cache(lambda: grid.head(1000).body)
-    return all(is_numeric(name) or (head().to_series(index) == name).any() for index, name in enumerate(names))
+    if not grid.may_hold(LONGEST_NAME):
+        return False
+    head = grid.head(1000).body
+    return all(is_numeric(name) or (head.to_series(index) == name).any() for index, name in enumerate(names))

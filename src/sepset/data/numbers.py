@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 
 from sepset.data.source import Column, Dialect, Distinct, Kind, Meaning
 from sepset.data.spelling import Markers, decimal_marks, is_code, number, saved_text, tidy
-from sepset.runtime.arrays import Floats
+from sepset.runtime.arrays import Floats, Ints
 
 MOST_WHOLE_CATEGORIES = 20
 ALWAYS_CATEGORIES = 10
@@ -95,6 +96,15 @@ def number_meaning(
     return Meaning(numbers.astype(np.float32).astype(np.float64) if single else numbers, marked, unread)
 
 
+def _holds_codes(column: pl.Series, whole_rows: Ints) -> bool:
+    if not len(whole_rows):
+        return False
+    whole = column if len(whole_rows) == len(column) else column.gather(whole_rows)
+    if len(whole) > 200:
+        whole = whole.filter((whole.str.starts_with("0") & (whole != "0")) | (whole.str.len_bytes() > 15)).unique()
+    return any(map(is_code, whole.to_list()))
+
+
 def plain_numbers(column: Column, markers: Markers, dialect: Dialect) -> Measured | None:
     """Read a whole column at once, or return None if some cell is neither a plain number nor missing."""
     if isinstance(column, Distinct):
@@ -103,8 +113,8 @@ def plain_numbers(column: Column, markers: Markers, dialect: Dialect) -> Measure
     if isinstance(column, np.ndarray):
         values = column.astype(np.float64, copy=False)
     else:
-        head = [text for text in map(tidy, column.head(20).drop_nulls()) if not markers.among_numbers(text)]
-        if head and all(math.isnan(number(text, None)) for text in head):
+        head = (text for text in map(tidy, filter(None, column.head(20).to_list())) if not markers.among_numbers(text))
+        if (first := next(head, None)) and all(math.isnan(number(text, None)) for text in chain([first], head)):
             return None
         if dialect.decimal == ",":
             if column.str.contains(".", literal=True).any():
@@ -117,9 +127,7 @@ def plain_numbers(column: Column, markers: Markers, dialect: Dialect) -> Measure
                 if not markers.among_numbers(tidy(text)):
                     return None
                 marked += count if text.strip() else 0
-        whole = column.filter(values == np.floor(values))
-        suspects = whole.filter((whole.str.starts_with("0") & (whole != "0")) | (whole.str.len_bytes() > 15))
-        if any(map(is_code, suspects.unique().to_list())):
+        if _holds_codes(column, np.flatnonzero(values == np.floor(values))):
             return None
     if markers.numbers:
         chosen = np.isin(values, list(markers.numbers))

@@ -33,9 +33,7 @@ def write_parquet(frame: pl.DataFrame | pl.LazyFrame, file: IO[bytes]) -> None:
     """Write a frame. A lazy one is streamed."""
     outlet: Any = _Outlet(file)
     rows = 2 * rows_in_a_part(len(frame.collect_schema()))
-    with ThreadPoolExecutor(
-        1
-    ) as pool:  # Python handles signals on the main thread, and only while polars is not on it.
+    with ThreadPoolExecutor(1) as pool:  # Python handles signals only while its main thread is out of polars.
         try:
             pool.submit(frame.lazy().sink_parquet, outlet, row_group_size=rows).result()
         except (OSError, pl.exceptions.PolarsError) as error:

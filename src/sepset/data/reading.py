@@ -12,7 +12,7 @@ from sepset.data.files import open_source
 from sepset.data.labels import Groups, Reading, read_values
 from sepset.data.layout import FileOptions
 from sepset.data.matching import match_headers, match_values
-from sepset.data.numbers import plain_numbers, value_mark
+from sepset.data.numbers import MOST_WHOLE_CATEGORIES, plain_numbers, value_mark
 from sepset.data.numeric import read_numbers
 from sepset.data.results import Labels, polars_series
 from sepset.data.source import Dialect, Distinct, HasStates, Source, TableSource
@@ -82,6 +82,7 @@ class _ColumnReader:
     def __init__(self, table: Source, markers: Markers, merge_case: bool) -> None:
         self.table, self.markers, self.merge_case = table, markers, merge_case
         self.marked: dict[str, int] = {}
+        self.readings: dict[Any, Reading] = {}
         self.merged: dict[str, Groups] = {}
         self.alike: dict[str, Groups] = {}
 
@@ -94,7 +95,7 @@ class _ColumnReader:
             self.marked[name] = measured.marked
             return _number_series(name, measured.values)
         found = found or all_values(column)
-        reading = read_values(found, self.markers, self.table.dialect, self.table.rows, self.merge_case)
+        reading = self._reading(found, self.markers, self.table.dialect, self.merge_case)
         self._count_marked(name, found, reading.marked)
         if reading.merged:
             self.merged[name] = reading.merged
@@ -127,6 +128,14 @@ class _ColumnReader:
             labels[index] = saved_text(found.values[index])[0] if self.table.dialect.saved else found.values[index]
         return self._label_series(name, found, Reading(labels, []))
 
+    def _reading(self, found: Distinct, markers: Markers, dialect: Dialect, merge_case: bool) -> Reading:
+        """Columns with the same few values share one."""
+        key = (found.values, found.kind, markers, dialect, merge_case)
+        reading = self.readings.get(key) or read_values(found, markers, dialect, self.table.rows, merge_case)
+        if len(found.values) <= MOST_WHOLE_CATEGORIES:
+            self.readings[key] = reading
+        return reading
+
     def _count_marked(self, name: str, found: Distinct, marked: list[int]) -> None:
         if marked:
             self.marked[name] = int(np.isin(found.codes, marked).sum())
@@ -134,16 +143,20 @@ class _ColumnReader:
     def _label_series(self, name: str, found: Distinct, reading: Reading) -> pl.Series:
         """Return text, or an Enum where plain text would be understood differently when it is next read."""
         labels: Any = tuple(dict.fromkeys(label for label in reading.labels if label is not None))
-        rows = found.codes.astype(np.int64) % (len(reading.labels) + 1)
+        rows = np.minimum(found.codes.astype(np.uint32), len(reading.labels))  # -1 wraps round to the null at the end.
         text = pl.Series(name, [*reading.labels, None], pl.String)
         if not reading.declared:
-            again = read_values(Distinct(found.codes, labels, "text"), Markers(), Dialect(), self.table.rows)
+            again = self._reading(Distinct(found.codes, labels, "text"), Markers(), Dialect(), False)
             if reading.stray or (tuple(again.labels) == labels and not again.measured):
                 return text.gather(rows)
         return text.cast(pl.Enum(reading.states)).gather(rows)
 
 
 def _number_series(name: str, values: Floats) -> pl.Series:
-    series = polars_series(name, values)
-    fractional = (values > np.floor(values)).any() or (np.abs(values) > 2**53).any()
-    return series if fractional else series.cast(pl.Int64)
+    if (values > np.floor(values)).any() or (np.abs(values) > 2**53).any():
+        return polars_series(name, values)
+    return (
+        polars_series(name, values).cast(pl.Int64)
+        if np.isnan(values).any()
+        else pl.Series(name, values.astype(np.int64))
+    )

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from sepset.data.batches import OWN_BATCHES
 from sepset.data.frames import is_arrow, is_pandas
 from sepset.data.source import LONG_COLUMN, TableSource
 from sepset.runtime.threads import parallel_map
@@ -60,7 +61,9 @@ def lazy_frame(batches: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema)
             if rows == 0:
                 return
 
-    return register_io_source(read, schema=schema)
+    frame = register_io_source(read, schema=schema)
+    vars(frame)[OWN_BATCHES] = batches
+    return frame
 
 
 def polars_series(name: str, column: NDArray[Any] | Labels) -> pl.Series:
@@ -69,7 +72,7 @@ def polars_series(name: str, column: NDArray[Any] | Labels) -> pl.Series:
     count = len(column.states)
     # Polars keeps an Enum in the narrowest of these types. -1 wraps round to a number that is no state.
     physical = np.uint8 if count < 2**8 else np.uint16 if count < 2**16 else np.uint32
-    return pl.Series(name, column.codes.astype(physical)).cat.to(_enum(tuple(column.states)), strict=False)
+    return pl.Series(name, column.codes.astype(physical, copy=False)).cat.to(_enum(tuple(column.states)), strict=False)
 
 
 @lru_cache(maxsize=256)

@@ -71,6 +71,8 @@ def spell(value: Any) -> str:
 
 def tidy(text: str) -> str:
     """Drop the spaces around a label, and store its accents and inner spaces in the usual way."""
+    if text.isascii():
+        return text.strip().strip("\0")
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().strip("\0\u200b\ufeff")
 
 

@@ -186,13 +186,22 @@ def _scanned(
 def _scanned_column(column: Column, expected: Expected, markers: Markers, dialect: Dialect) -> Scanned:
     if expected in ("numbers", "bins") and (measured := plain_numbers(column, markers, dialect)):
         return measured
-    if found := few_values(column):
+    if expected != "either" or isinstance(column, Distinct):
+        return few_values(column) or all_values(column)
+    is_array = isinstance(column, np.ndarray)
+    found = None if is_array and column.dtype.kind == "f" and _are_many(column[:64]) else few_values(column)
+    if found and (is_array or len(found.values) <= MOST_WHOLE_CATEGORIES + 1):
         return found
-    if expected == "either" and (measured := plain_numbers(column, markers, dialect)):
-        samples = measured.values[:1000], measured.values
-        if any(len(np.unique(sample)) > MOST_WHOLE_CATEGORIES + 1 for sample in samples):
-            return measured
-    return all_values(column)
+    measured = plain_numbers(column, markers, dialect)
+    if measured and any(map(_are_many, (measured.values[:64], measured.values[:1000], measured.values))):
+        return measured
+    return found or all_values(column)
+
+
+def _are_many(numbers: Any) -> bool:
+    """Say whether numbers are surely measurements, though NaN may be among them."""
+    distinct = set(numbers[numbers == numbers].tolist()) if len(numbers) <= 64 else np.unique(numbers)
+    return len(distinct) > MOST_WHOLE_CATEGORIES + 1
 
 
 def _worth_threads(source: Source, positions: Mapping[int, Expected]) -> bool:

@@ -146,8 +146,8 @@ def read_cases(
 
     Holes and `hidden` variables are refused, unless `holes` says that the caller will look at `Cases.complete`.
     `sort=False` saves a copy of the codes, and leaves it to the caller to break ties by name. A caller that can take
-    continuous variables says with `numbers` what `continuous` is by default, and with `stream` that the cases need not be
-    in memory.
+    continuous variables says with `numbers` what `continuous` is by default. One that can take cases which are not
+    in memory says so with `stream`.
     """
     for name in options:
         if name not in TableOptions.__annotations__:

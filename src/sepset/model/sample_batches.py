@@ -19,7 +19,7 @@ Draw = Callable[[int, int], Iterable[Column]]
 """Takes a number of rows and a seed, and gives a column for each variable."""
 
 MOST_CELLS = 2**32
-BATCH_CELLS, FEWEST_BATCH_ROWS = 2**22, 2**14  # Changing these changes which rows a seed gives after the first batch.
+BATCH_CELLS, FEWEST_BATCH_ROWS = 2**21, 2**14  # Changing these changes which rows a seed gives after the first batch.
 
 
 def sampled_frame(model: Model, draw: Draw, rows: int, seed: int, lazy: bool, executor: Executor) -> Any:
@@ -48,7 +48,10 @@ def sampled_frame(model: Model, draw: Draw, rows: int, seed: int, lazy: bool, ex
     whole: list[Column] = []
     with progress("Sampling", rows) as advance, showing_progress(None):
         for (start, stop), columns in zip(spans := chunks(rows, size), executor.map(batch, spans), strict=True):
-            whole = whole or [np.empty(rows, column.dtype) for column in columns]
+            whole = whole or [
+                np.empty(rows, np.uint8 if 0 < len(own) < 2**8 else one.dtype)
+                for one, own in zip(columns, model._states, strict=True)
+            ]
             for column, drawn in zip(whole, columns, strict=True):
                 column[start:stop] = drawn
             advance(stop - start)

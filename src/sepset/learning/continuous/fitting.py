@@ -66,8 +66,7 @@ def fit_mixed(
         regressors = _regressors(dag, moments, free, prior, mode)
         plain = _plain_together({c: own for c, own in regressors.items() if moments_of(cases, c) is moments}, moments)
         found = {
-            child: plain.get(child) or _in_one_pass(own, moments_of(cases, child).reduced(own.switches))
-            for child, own in regressors.items()
+            child: plain.get(child) or _in_one_pass(own, moments_of(cases, child)) for child, own in regressors.items()
         }
         estimates = {child: own for child, (own, _) in found.items()}
         local: dict[str, Distribution] = {
@@ -133,8 +132,9 @@ def _regressors(dag: DAG, moments: Moments, names: Sequence[str], prior: object,
 def _statistics(regressor: Regressor, moments: Moments) -> Groups:
     """Return the tabulated statistics of a family, for every configuration."""
     columns, count = np.array(regressor.columns), regressor.configurations
-    if count == 1 and len(moments.numbers) <= MOST_TABULATED and len((whole := moments.groups()).products):
+    if count == 1 and len(moments.scales) <= MOST_TABULATED and len((whole := moments.groups()).products):
         return whole._replace(means=whole.means[:, columns], products=whole.products[:, columns[:, None], columns])
+    moments = moments.reduced(regressor.switches)
     cells = regressor.configuration_of(moments.codes)
     groups = gather(moments.numbers[columns], moments.weights, cells if count > 1 else None, tabulate=True)
     if len(groups.counts) == count:
@@ -170,6 +170,7 @@ def _in_one_pass(regressor: Regressor, moments: Moments) -> tuple[Estimates, flo
     offsets = (signs * groups.means).sum(axis=1) - intercepts
     squares = np.einsum("gi,gij,gj->g", signs, groups.products, signs) + groups.counts * offsets**2
     if (faint := variances < FAINT_NOISE).any():
+        moments = moments.reduced(regressor.switches)
         cells, weights = regressor.configuration_of(moments.codes), moments.weights
         misses = np.einsum("ri,ir->r", signs[cells], moments.numbers[regressor.columns]) - intercepts[cells]
         squares = np.bincount(cells, weights * misses**2, count)

@@ -1,0 +1,58 @@
+"""Tables larger than memory: how time and peak memory grow with the rows, from the command line."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import sepset as ss
+from benchmarks.harness import SHARED, Table, figure, process_cost
+
+SEPSET = [sys.executable, "-c", "import sys; from sepset.cli.app import main; sys.exit(main())"]
+IN_MEMORY = "import sys, polars, sepset; sepset.save(sepset.learn(polars.read_parquet(sys.argv[1])), sys.argv[2])"
+
+
+def growth(model, folder, sizes=(500_000, 5_000_000)):
+    table = Table(
+        "Ten times the rows",
+        f"Whole commands on {sizes[0]:,} and {sizes[1]:,} rows of alarm in CSV. `sample` writes the file that the "
+        "others read, and `predict` has one target.",
+        ["Command", "Seconds", "Ten times", "Ratio", "Peak MB", "Ten times", "Ratio"],
+    )
+    cases, fitted, predicted = folder / "cases.csv", folder / "fitted.json", folder / "predicted.parquet"
+    costs = {"sample": [], "fit": [], "predict": []}
+    for rows in 300_000, *sizes:  # The first round compiles.
+        costs["sample"].append(process_cost([*SEPSET, "sample", model, "--rows", rows, "--seed", 0, "-o", cases]))
+        costs["fit"].append(process_cost([*SEPSET, "fit", model, cases, "-o", fitted]))
+        costs["predict"].append(process_cost([*SEPSET, "predict", model, cases, "--target", "HR", "-o", predicted]))
+        assert ss.load(fitted).report.rows == rows
+        mean = ss.read_table(predicted)["HR=HIGH"].mean()
+        assert abs(mean - ss.load(model).given()["HR"]["HIGH"]) < 0.005
+    cases.unlink()
+    for command, (_, small, large) in costs.items():
+        cells = [(figure(one), figure(other), f"{other / one:.2f}") for one, other in zip(small, large, strict=True)]
+        table.add(f"`sepset {command}`", *cells[0], *cells[1])
+    return table
+
+
+def learning(model, folder, sizes=(5_000_000, 50_000_000), compared=5_000_000):
+    table = Table(
+        "Learning a graph from Parquet",
+        "`sepset learn` on rows of alarm, beside a process that reads the file into memory and learns from that.",
+        ["Rows", "Seconds", "Peak MB", "In memory: seconds", "Peak MB", "Same graph"],
+    )
+    cases, streamed, whole = folder / "cases.parquet", folder / "streamed.json", folder / "whole.json"
+    for rows in sizes:
+        ss.write_table(ss.load(model).sample(rows, seed=0, lazy=True), cases)
+        cost, beside = process_cost([*SEPSET, "learn", cases, "-o", streamed]), ["not run"] * 3
+        if rows <= compared:
+            beside = [*map(figure, process_cost([sys.executable, "-c", IN_MEMORY, cases, whole])), "yes"]
+            assert ss.load(streamed).dag.arcs == ss.load(whole).dag.arcs
+        table.add(f"{rows:,}", *map(figure, cost), *beside)
+    return table
+
+
+def run() -> list[Table]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        ss.save(ss.load(next((SHARED / "networks").glob("alarm.bif*"))), model := folder / "alarm.json")
+        return [growth(model, folder), learning(model, folder)]
