@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,12 +11,13 @@ from sepset.decision.solution import SETTINGS, Solution
 from sepset.engine.decisions import DecisionGraph
 from sepset.engine.exact import MAX_MEMORY
 from sepset.engine.factors import FactorGraph
-from sepset.errors import ModelError, QueryError, UnknownVariableError, a_kind, listing
+from sepset.errors import ModelError, QueryError, UnknownVariableError, a_kind
 from sepset.graph.dag import DAG, check_name
 from sepset.graph.named import counted
 from sepset.model.annotations import Annotations
-from sepset.model.base import Cuts, Model
-from sepset.model.distribution import Distribution, States, distinct_names, needs_discrete
+from sepset.model.base import Cuts
+from sepset.model.directed import DirectedModel
+from sepset.model.distribution import Distribution, States, needs_discrete
 from sepset.model.findings import Findings
 from sepset.model.immutable import FrozenMap
 from sepset.model.network import Network
@@ -27,7 +27,7 @@ from sepset.runtime.arrays import Floats
 Node = Distribution | Decision | Utility | WeightedSum
 
 
-class InfluenceDiagram(Model):
+class InfluenceDiagram(DirectedModel[Node]):
     """An immutable network with decisions and utilities. `variables` and `dag` hold the nodes of every kind.
 
     What is maximised is the sum of the utilities and weighted sums that are not part of another sum.
@@ -45,7 +45,6 @@ class InfluenceDiagram(Model):
     {'take': 77.0, 'leave': 70.0}
     """
 
-    dag: DAG
     chance_variables: tuple[str, ...]
     decisions: tuple[str, ...]
     """The decisions, each after those that lead to it."""
@@ -115,10 +114,6 @@ class InfluenceDiagram(Model):
         """Return the parents of a node, in declared order."""
         return self.node(variable).parents
 
-    def children(self, variable: str) -> tuple[str, ...]:
-        """Return the children of a node."""
-        return self.dag.children(variable)
-
     def distribution(self, variable: str) -> Distribution:
         """Return the distribution of a chance variable given its parents."""
         if not isinstance(node := self.node(variable), Distribution):
@@ -185,31 +180,6 @@ class InfluenceDiagram(Model):
             fixed[variable] = Table(self.states(variable), table, self.parents(variable))
         return self.updated(fixed)
 
-    def updated(self, nodes: Mapping[str, Node]) -> "InfluenceDiagram":
-        """Return a diagram with these nodes added or replaced."""
-        _check_families(merged := {**self._nodes, **nodes})
-        restated = {name for name in self.variables if merged[name].states != self.states(name)}
-        return self._rebuilt(merged, {name: name for name in self.variables}, restated)
-
-    def without(self, *names: str) -> "InfluenceDiagram":
-        """Return a diagram without these nodes. No node that stays may be a child of theirs."""
-        gone = set(names)
-        for name in names:
-            if orphans := [child for child in self.children(name) if child not in gone]:
-                raise ModelError(
-                    f"{name!r} is a parent of {listing(orphans)}. Remove those too, or update them first.", name
-                )
-        kept = {name: node for name, node in self._nodes.items() if name not in gone}
-        return self._rebuilt(kept, {name: name for name in kept})
-
-    def renamed(self, names: Mapping[str, str]) -> "InfluenceDiagram":
-        """Return a diagram in which each node in `names` has its new name."""
-        for name in names:
-            self.index(name)
-        new = {name: names.get(name, name) for name in self.variables}
-        distinct_names(tuple(new.values()), "variable")
-        return self._rebuilt({new[name]: node.with_parent_names(new) for name, node in self._nodes.items()}, new)
-
     def without_sums(self) -> "InfluenceDiagram":
         """Return a diagram with the same answers, whose weights are multiplied into its utilities."""
         kept = {
@@ -217,19 +187,13 @@ class InfluenceDiagram(Model):
             for name, node in self._nodes.items()
             if not isinstance(node, WeightedSum)
         }
-        return self._rebuilt(kept, {name: name for name in kept})
+        return self._carrying(kept, dict.fromkeys(self._nodes.keys() - kept.keys()))
 
-    def _rebuilt(self, nodes: Mapping[str, Node], names: Mapping[str, str], restated: Any = ()) -> "InfluenceDiagram":
-        """Carry over what is known of the nodes in `names`, except what describes states that changed."""
-        notes = {
-            names[name]: replace(note, state_labels=()) if name in restated else note
-            for name, note in self.annotations.notes.items()
-            if name in names
-        }
-        same = {name: new for name, new in names.items() if name not in restated}
-        findings = {same[name]: finding for name, finding in self.annotations.findings.items() if name in same}
-        cuts = {same[name]: points for name, points in self.cuts.items() if name in same}
-        return InfluenceDiagram(nodes, annotations=replace(self.annotations, notes=notes, findings=findings), cuts=cuts)
+    def _named_nodes(self) -> dict[str, Node]:
+        return self.nodes
+
+    def _remade(self, nodes: dict[str, Node], annotations: Annotations, cuts: Cuts) -> "InfluenceDiagram":
+        return InfluenceDiagram(nodes, annotations=annotations, cuts=cuts)
 
     def _total_weights(self) -> dict[str, float]:
         weights = {name: 0.0 if self.children(name) else 1.0 for name in self.utilities}

@@ -1,13 +1,15 @@
 """A working copy of a model of any kind, which an edit changes and then builds."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 from sepset.decision.diagram import InfluenceDiagram
-from sepset.decision.nodes import Decision, WeightedSum
+from sepset.decision.nodes import Decision, Utility, WeightedSum
 from sepset.errors import ModelError, TooLargeError, UnknownVariableError, amount, wrong_kind
+from sepset.model.annotations import carried
+from sepset.model.directed import DirectedModel
 from sepset.model.distribution import Distribution, States
 from sepset.model.field import Factor, MarkovField
 from sepset.model.network import Network
@@ -47,14 +49,14 @@ class Draft:
             self.factors, self.versions = list(model.factors), {name: [] for name in model.variables}
             self.states = {name: model.states(name) for name in model.variables}
             return
-        if isinstance(model, Network | InfluenceDiagram):
-            nodes = model.distributions if isinstance(model, Network) else model.nodes
-            self.versions = {name: [node] for name, node in nodes.items()}
-        else:
-            self.timing = dict.fromkeys(model.variables, "repeating")
-            self.timing |= dict.fromkeys(model.static, "static") | dict.fromkeys(model.final, "final")
-            for name, node in model.template.nodes():
-                self.versions.setdefault(name, []).append(node)
+        if isinstance(model, DirectedModel):
+            self.versions = {name: [node] for name, node in model._named_nodes().items()}
+            self.states = dict(zip(model.variables, model._states, strict=True))
+            return
+        self.timing = dict.fromkeys(model.variables, "repeating")
+        self.timing |= dict.fromkeys(model.static, "static") | dict.fromkeys(model.final, "final")
+        for name, node in model.template.nodes():
+            self.versions.setdefault(name, []).append(node)
         self.states = {name: nodes[0].states for name, nodes in self.versions.items()}
 
     def nodes(self, name: str) -> list[Node]:
@@ -118,12 +120,18 @@ class Draft:
         self.versions[name], self.states[name] = list(nodes), nodes[0].states
         self.versions[name] = [bound(node, name, self.parent_states(node.parents)) for node in nodes]
 
+    def carry(self, names: Mapping[str, str | None]) -> None:
+        """File all that is known of some variables under new names, or with None, drop it."""
+        self.versions, self.states = carried(self.versions, names), carried(self.states, names)
+        self.notes, self.findings = carried(self.notes, names), carried(self.findings, names)
+        self.cuts, self.timing = carried(self.cuts, names), self.timing and carried(self.timing, names)
+
     def forget_states(self, name: str) -> None:
         """Drop what describes states that a variable no longer has."""
         self.cuts.pop(name, None)
         self.findings.pop(name, None)
         if name in self.notes:
-            self.notes[name] = replace(self.notes[name], state_labels=(), state_values=(), span=None, faults=())
+            self.notes[name] = self.notes[name].without_states()
 
     def build(self) -> Any:
         """Return the model. It is an influence diagram if it has a decision or utility, and else a network."""
@@ -132,7 +140,9 @@ class Draft:
         if self.factors is not None:
             return MarkovField(self.states, self.factors, **facts)
         opening = {name: nodes[0] for name, nodes in self.versions.items()}
-        only_chance = all(isinstance(node, Distribution) for node in opening.values())
+        only_chance = not any(
+            issubclass(kind, Decision | Utility | WeightedSum) for kind in {*map(type, opening.values())}
+        )
         continuous = (name for name, node in opening.items() if isinstance(node, Distribution) and not node.states)
         if not only_chance and (quantity := next(continuous, None)) is not None:
             raise ModelError(
@@ -140,6 +150,8 @@ class Draft:
                 "Make that a table, with ranges for its states.",
                 quantity,
             )
+        if self.timing is None and only_chance and isinstance(self.model, Network):
+            return self.model._remade(opening, annotations, self.cuts)
         if self.timing is None:
             return (Network if only_chance else InfluenceDiagram)(opening, **facts)
         for part, timing in ("first", "repeating"), ("static", "static"), ("final", "final"):

@@ -1,8 +1,7 @@
 """Adding, renaming, replacing and deleting nodes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -11,9 +10,11 @@ from sepset.decision.nodes import Utility
 from sepset.editing.arcs import cut_arc, lazy_prior
 from sepset.editing.draft import AnyModel, Draft, Node, check_cells
 from sepset.editing.kinds import NEW_KINDS, blank, kind_name, node_of
-from sepset.errors import ModelError, a_kind, listing
+from sepset.editing.notes import describe
+from sepset.errors import ModelError, UnknownVariableError, a_kind, listing, wrong_kind
 from sepset.graph.dag import check_name
-from sepset.model.annotations import Note
+from sepset.model.annotations import Note, carried
+from sepset.model.directed import DirectedModel
 from sepset.model.distribution import listed
 from sepset.model.field import Factor
 from sepset.model.table import Table
@@ -22,8 +23,6 @@ from sepset.runtime.options import one_of
 from sepset.temporal.template import previous
 
 TIMINGS = ("repeating", "static", "final")
-
-T = TypeVar("T")
 
 
 def add_node(
@@ -45,7 +44,7 @@ def add_node(
     ('high', 'mild', 'none')
     """
     draft = Draft(model, "add_node")
-    _check_free(draft, name)
+    _check_free(model, name)
     timing = one_of("timing", timing, TIMINGS)
     if draft.timing is not None:
         draft.timing[name] = timing
@@ -56,26 +55,25 @@ def add_node(
 
 def rename_node(model: AnyModel, name: str, new_name: str) -> Any:
     """Return the model in which a node has another name, wherever it is used."""
-    draft = Draft(model, "rename_node", takes_fields=True)
-    draft.nodes(name)
+    if not isinstance(model, AnyModel):
+        raise wrong_kind("rename_node", "a model", model)
+    if not isinstance(name, str) or name not in model:
+        raise UnknownVariableError(name, model.variables)
     if new_name == name:
         return model
-    _check_free(draft, new_name)
+    _check_free(model, new_name)
+    if name in model.annotations.notes and model.annotations.notes[name].label == name:
+        model = describe(model, name, label=new_name)
+    names = {name: new_name}
+    if isinstance(model, DirectedModel):
+        return model.renamed(names)
+    draft = Draft(model, "rename_node", takes_fields=True)
     for child, version, parent in list(draft.uses(name)):
         lag, nodes = draft.source(parent)[1], draft.versions[child]
         nodes[version] = nodes[version].with_parent_names({parent: previous(new_name, lag) if lag else new_name})
-
-    if name in draft.notes and draft.notes[name].label == name:
-        draft.notes[name] = replace(draft.notes[name], label=new_name)
-
-    def renamed(facts: Mapping[str, T]) -> dict[str, T]:
-        return {new_name if old == name else old: fact for old, fact in facts.items()}
-
-    draft.versions, draft.states, draft.cuts = renamed(draft.versions), renamed(draft.states), renamed(draft.cuts)
-    draft.notes, draft.findings = renamed(draft.notes), renamed(draft.findings)
-    draft.timing = draft.timing and renamed(draft.timing)
+    draft.carry(names)
     if draft.factors:
-        draft.factors = [Factor(renamed(dict.fromkeys(old.variables)), old.values) for old in draft.factors]
+        draft.factors = [Factor(carried(dict.fromkeys(old.variables), names), old.values) for old in draft.factors]
     return draft.build()
 
 
@@ -92,9 +90,7 @@ def delete_nodes(model: AnyModel, *names: str) -> Any:
                 orphans.add(child)
     for child in orphans:
         draft.drop_spare_versions(child)
-    for name in gone:
-        for facts in draft.versions, draft.states, draft.cuts, draft.notes, draft.findings:
-            facts.pop(name, None)
+    draft.carry(gone)
     return draft.build()
 
 
@@ -155,7 +151,7 @@ def make_dynamic(model: AnyModel) -> Any:
     return draft.build()
 
 
-def _check_free(draft: Draft, name: str) -> None:
+def _check_free(model: AnyModel, name: str) -> None:
     check_name(name)
-    if name in draft.versions:
+    if name in model:
         raise ModelError(f"There is already a variable {name!r}. Choose another name.", name)

@@ -1,14 +1,17 @@
 """What a model carries for people and drawings. None of it changes an answer."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from sepset.errors import ModelError
 from sepset.model.findings import Finding
 from sepset.model.immutable import FrozenMap
 
 ROLES = ("target", "observation")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class Note:
                     raise ModelError(f"A note's {name} must be finite, not {given!r}.")
                 object.__setattr__(self, name, numbers)
 
+    def without_states(self) -> "Note":
+        """Return the note for a variable that now has other states."""
+        return replace(self, state_labels=(), state_values=(), span=None, faults=())
+
 
 _BLANK = Note()
 
@@ -65,3 +72,16 @@ class Annotations:
         notes = {variable: note for variable, note in self.notes.items() if note != _BLANK}
         object.__setattr__(self, "notes", FrozenMap(notes))
         object.__setattr__(self, "findings", FrozenMap(self.findings))
+
+    def carried(self, names: Mapping[str, str | None], restated: Collection[str] = ()) -> "Annotations":
+        """Return these annotations once variables have new `names`, or None if deleted, and some have other states."""
+        if not (self.notes or self.findings) or not (names or restated):
+            return self
+        notes = {name: note.without_states() if name in restated else note for name, note in self.notes.items()}
+        findings = carried(self.findings, {**names, **dict.fromkeys(restated)})
+        return replace(self, notes=carried(notes, names), findings=findings)
+
+
+def carried(facts: Mapping[str, T], names: Mapping[str, str | None]) -> dict[str, T]:
+    """Return facts about variables, in order, under any new `names`. A name of None drops the fact."""
+    return {new: fact for old, fact in facts.items() if (new := names.get(old, old)) is not None}

@@ -47,6 +47,9 @@ class Model(Immutable, Printed, ABC):
             _states=tuple(states.values()),
             _ids={variable: index for index, variable in enumerate(states)},
         )
+        self._describe(annotations, cuts)
+
+    def _describe(self, annotations: Annotations | None, cuts: Cuts | None) -> None:
         self._set(cuts=FrozenMap({name: self._checked_cuts(name, at) for name, at in (cuts or {}).items()}))
         self._set(annotations=self._checked_annotations(annotations or Annotations()))
 

@@ -1,17 +1,20 @@
 """The Bayesian network."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
-from typing import Any, TypeVar
+from itertools import compress, count
+from operator import is_not, ne
+from typing import Any
 
 import numpy as np
 
 from sepset.engine.factors import FactorGraph
-from sepset.errors import ModelError, TooLargeError, UnknownVariableError, a_kind, listing
+from sepset.errors import ModelError, TooLargeError, UnknownVariableError, a_kind
 from sepset.graph.dag import DAG, check_name
+from sepset.graph.named import NamedGraph
 from sepset.model.annotations import Annotations
-from sepset.model.base import Cuts, Model
-from sepset.model.distribution import Chained, Distribution, distinct_names, listed
+from sepset.model.base import Cuts
+from sepset.model.directed import DirectedModel
+from sepset.model.distribution import Chained, Distribution
 from sepset.model.field import Factor, MarkovField
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
@@ -19,10 +22,8 @@ from sepset.runtime.collector import collector_paused
 
 MOST_AXES = 64  # NumPy's limit.
 
-T = TypeVar("T")
 
-
-class Network(Model):
+class Network(DirectedModel[Distribution]):
     """An immutable Bayesian network: a distribution for each variable, given its parents.
 
     Examples
@@ -37,7 +38,6 @@ class Network(Model):
     (('Rain',), 3)
     """
 
-    dag: DAG
     report: Any
     """How a learned network was made; None for any other."""
     _distributions: tuple[Distribution, ...]
@@ -64,10 +64,6 @@ class Network(Model):
         """Return the parents of `variable`, in declared order."""
         return self.distribution(variable).parents
 
-    def children(self, variable: str) -> tuple[str, ...]:
-        """Return the children of `variable`."""
-        return self.dag.children(variable)
-
     def distribution(self, variable: str) -> Distribution:
         """Return the distribution of `variable` given its parents."""
         return self._distributions[self.index(variable)]
@@ -93,35 +89,11 @@ class Network(Model):
         """How many numbers define the network."""
         return sum(local.free_parameters for local in self._distributions)
 
-    def updated(self, distributions: Mapping[str, Distribution]) -> "Network":
+    def updated(self, nodes: Mapping[str, Distribution]) -> "Network":
         """Return a network with these variables added, or their distributions replaced."""
-        distributions = {**distributions}
-        if all(self._has_states_of(name, local) for name, local in distributions.items()):
-            return self._swapped(distributions)
-        _check_families(merged := {**self.distributions, **distributions})
-        restated = {name for name, local in self.distributions.items() if merged[name].states != local.states}
-        return self._rebuilt(merged, {name: name for name in self.variables}, restated)
-
-    def without(self, *variables: str) -> "Network":
-        """Return a network without these variables. No variable that stays may be a child of theirs."""
-        gone = dict.fromkeys(listed(variables))
-        for variable in gone:
-            if orphans := [child for child in self.children(variable) if child not in gone]:
-                raise ModelError(
-                    f"{variable!r} is a parent of {listing(orphans)}. Remove those too, or update them first.",
-                    variable,
-                )
-        kept = {name: local for name, local in self.distributions.items() if name not in gone}
-        return self._rebuilt(kept, {name: name for name in kept})
-
-    def renamed(self, names: Mapping[str, str]) -> "Network":
-        """Return a network in which each variable in `names` has its new name."""
-        for variable in names:
-            self.index(variable)
-        new = {name: names.get(name, name) for name in self.variables}
-        distinct_names(tuple(new.values()), "variable")
-        locals_ = {new[name]: local.with_parent_names(new) for name, local in self.distributions.items()}
-        return self._rebuilt(locals_, new)
+        if all(isinstance(local, Distribution) and self._has_states_of(name, local) for name, local in nodes.items()):
+            return self._swapped({self._ids[name]: local for name, local in nodes.items()}, self.dag)
+        return super().updated(nodes)
 
     def with_arc(self, parent: str, child: str) -> "Network":
         """Return a network with one more arc. Rows are repeated, or a slope is zero, so no answer changes yet."""
@@ -147,42 +119,46 @@ class Network(Model):
         states = dict(zip(self.variables, self._states, strict=True))
         return MarkovField(states, factors, annotations=self.annotations, cuts=self.cuts)
 
-    def _has_states_of(self, variable: str, local: Any) -> bool:
-        return (
-            variable in self and isinstance(local, Distribution) and local.states == self._states[self._ids[variable]]
-        )
+    def _named_nodes(self) -> dict[str, Distribution]:
+        return self.distributions
 
-    def _swapped(self, distributions: Mapping[str, Distribution]) -> "Network":
-        """Replace some distributions with others over the same states, which leaves the rest nothing to check."""
+    def _remade(self, nodes: dict[str, Distribution], annotations: Annotations, cuts: Cuts) -> "Network":
+        variables, own = tuple(nodes), tuple(nodes.values())
+        changed = {number: own[number] for number in compress(count(), map(is_not, own, self._distributions))}
+        if len(own) != len(self.variables) or not all(
+            isinstance(local, Distribution) and local.states == self._states[number]
+            for number, local in changed.items()
+        ):
+            return Network(nodes, annotations=annotations, cuts=cuts)
+        named: NamedGraph = self.dag
+        if variables != self.variables:
+            named = NamedGraph(variables)
+            for number in compress(count(), map(ne, variables, self.variables)):
+                changed |= {member: own[member] for member in (number, *self.dag.child_ids[number])}
+        remade = self._swapped(dict(sorted(changed.items())), named)
+        remade._describe(annotations, cuts)
+        return remade
+
+    def _swapped(self, changed: Mapping[int, Distribution], named: NamedGraph) -> "Network":
+        """Replace some distributions with others over the same states, which leaves the rest nothing to check.
+
+        The variables take their names from `named`.
+        """
         own, parent_ids, dag = list(self._distributions), list(self.dag.parent_ids), self.dag
-        for variable, local in distributions.items():
-            _check_parents(variable, local, self._ids, self.continuous)
-            parent_ids[self._ids[variable]] = tuple(map(self.index, local.parents))
+        continuous = named.named(map(self._ids.__getitem__, self.continuous))
+        for number, local in changed.items():
+            _check_parents(named.nodes[number], local, named._ids, continuous)
+            parent_ids[number] = tuple(map(named.index, local.parents))
         if tuple(parent_ids) != dag.parent_ids:
-            dag = DAG.from_parent_ids(self.variables, parent_ids)
-        for variable, local in distributions.items():
-            number = self._ids[variable]
-            own[number] = local.bind(variable, tuple(self._states[parent] for parent in parent_ids[number]))
+            dag = DAG.from_ids(named, parent_ids)
+        elif named is not dag:
+            dag = DAG.from_ids(named, parent_ids, dag.child_ids)
+        for number, local in changed.items():
+            own[number] = local.bind(named.nodes[number], tuple(self._states[parent] for parent in parent_ids[number]))
         swapped = object.__new__(Network)
-        swapped._set(variables=self.variables, continuous=self.continuous, _states=self._states, _ids=self._ids)
+        swapped._set(variables=named.nodes, continuous=continuous, _states=self._states, _ids=named._ids)
         swapped._set(annotations=self.annotations, cuts=self.cuts, dag=dag, report=None, _distributions=tuple(own))
         return swapped
-
-    def _rebuilt(
-        self, distributions: Mapping[str, Distribution], names: Mapping[str, str], restated: Any = ()
-    ) -> "Network":
-        """Carry over what is known of the variables in `names`, except what describes states that changed."""
-
-        def carried(facts: Mapping[str, T], dropped: Any = restated) -> dict[str, T]:
-            return {names[old]: fact for old, fact in facts.items() if old in names and old not in dropped}
-
-        notes = {
-            name: replace(note, state_labels=()) if name in restated else note
-            for name, note in self.annotations.notes.items()
-        }
-        findings = carried(self.annotations.findings)
-        annotations = replace(self.annotations, notes=carried(notes, ()), findings=findings)
-        return Network(distributions, annotations=annotations, cuts=carried(self.cuts))
 
     def _factor_graph(self) -> FactorGraph:
         sizes = list(map(len, self._states))
