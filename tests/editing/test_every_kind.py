@@ -228,3 +228,32 @@ def test_a_change_of_kind_says_when_numbers_are_lost(caplog):
     editing.change_kind(ss.examples.asia(), "dysp", "gaussian")
     assert "by up to 0.033" in caplog.messages[0]
     assert "starts without them" in caplog.messages[1]
+
+
+def test_a_change_of_kind_speaks_of_a_root_s_numbers_and_of_its_children_but_not_of_a_blank_node(caplog):
+    editing.change_kind(editing.add_node(ss.Network({}), "X"), "X", "gaussian")
+    assert not caplog.text
+    editing.change_kind(ss.examples.asia(), "asia", "gaussian")
+    assert "'asia' cannot hold its old numbers" in caplog.text
+    assert "'tub' were averaged" in caplog.text
+
+
+@pytest.mark.parametrize("make", [ss.examples.asia, ss.examples.oil_wildcatter])
+def test_new_states_drop_all_that_described_the_old_ones(make):
+    model = make().updated({"X": ss.Table(["a", "b"], [0.5, 0.5])})
+    note = ss.Note("Ex", state_labels=("A", "B"), state_values=(1, 2), faults=("a",))
+    model = model.annotated(ss.Annotations(notes={"X": note}, findings={"X": "a"}))
+    restated = model.updated({"X": ss.Table(["c", "d", "e"], [0.5, 0.5, 0])})
+    assert restated.annotations == ss.Annotations(notes={"X": ss.Note("Ex")})
+    assert model.renamed({"X": "Y"}).annotations == ss.Annotations(notes={"Y": note}, findings={"Y": "a"})
+    assert model.without(["X"]) == make()
+
+
+@pytest.mark.parametrize("make", [clinic, greenhouse])
+def test_a_network_with_two_names_swapped_is_what_the_constructor_makes(make):
+    net = make()
+    for one, other in itertools.combinations(net.variables, 2):
+        swapped = net.renamed({one: other, other: one})
+        anew = ss.Network(swapped.distributions, cuts=swapped.cuts)
+        assert (swapped, swapped.dag.arcs, swapped.continuous) == (anew, anew.dag.arcs, anew.continuous)
+        assert swapped.renamed({one: other, other: one}) == net

@@ -162,3 +162,41 @@ def test_a_paste_may_use_the_labels_of_nodes_and_states():
     net = editing.describe(net, "X", state_labels={"ill": "Has it", "well": "Clear"})
     text = lines(("Smokes daily", "Age", "Clear", "Has it"), *[(b, a, d, c) for a, b, c, d in LABELLED[::-1]])
     assert editing.paste_table(net, "X", text.replace("yes", "Daily")).distribution("X").rows.tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("yes\tno\n0.3\t0.7", [[0.3, 0.7], [0.01, 0.99]]),
+        ("no\t0.3\t0.7", [[0.1, 0.9], [0.3, 0.7]]),
+        ("yes\t0.3\nno\t0.7", [[0.3, 0.7], [0.7, 0.3]]),
+    ],
+)
+def test_part_of_a_table_is_read_as_it_stands_though_parent_and_child_share_their_states(text, rows):
+    assert editing.paste_table(ss.examples.asia(), "lung", text).table("lung") == pytest.approx(np.array(rows))
+
+
+@pytest.mark.parametrize("text", ["#DIV/0!\t#DIV/0!\n0.2\t0.8", "<0.01\t>0.99\n0.2\t0.8", "-\t1\n-\t1", "#N/A\n0.2"])
+def test_a_spoilt_number_is_not_skipped_as_a_label(text):
+    with pytest.raises(ss.ModelError, match=r"smoke=yes.*is not a number"):
+        editing.paste_table(ss.examples.asia(), "lung", text)
+
+
+def test_money_is_read_as_accounts_show_it_or_refused_if_it_reads_two_ways():
+    diagram = editing.add_arc(editing.add_node(ward(), "U", kind="utility"), "Smoker", "U")
+    assert editing.paste_table(diagram, "U", " $(1,200.00)\n $300.00 ").table("U").tolist() == [-1200, 300]
+    assert editing.paste_table(diagram, "U", "1.200 €\n12,50 €").table("U").tolist() == [1200, 12.5]
+    with pytest.raises(ss.ModelError, match=r"Write 1\.2 or 1200"):
+        editing.paste_table(diagram, "U", "1.200 €\n2.500 €")
+
+
+def test_a_standard_deviation_may_be_headed_sd():
+    net = editing.paste_table(ss.Network({"T": ss.Gaussian(0, 1)}), "T", "SD\tMean\n2\t37")
+    assert net.distribution("T").regressions.tolist() == [[37, 4]]
+
+
+def test_a_rescaled_row_is_reported(caplog):
+    three({0: "0.25", 1: "0.25", 2: "0.5"})
+    assert not caplog.text
+    three({0: "0.9", 1: "0.099", 2: "0.0001"})
+    assert "1 row missed 1 by up to 0.0009" in caplog.text

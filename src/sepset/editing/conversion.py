@@ -54,7 +54,10 @@ def change_kind(model: AnyModel, name: str, kind: str) -> Any:
         del draft.findings[name]
     draft.versions[name] = [start]
     draft.put(name, [_converted(draft, name, node, kind, start) for node in old])
-    return draft.build()
+    changed = draft.build()
+    if children := dict.fromkeys(child for child, _, _ in uses if child != name):
+        notice(f"The numbers of {listing(children)} were averaged over the old {name!r}. Fill them in again.")
+    return changed
 
 
 def _role(node: Node) -> str:
@@ -81,7 +84,8 @@ def _converted(draft: Draft, name: str, node: Node, kind: str, start: Node) -> N
         return gaussian
     if isinstance(node, Gaussian) and kind == "equation":
         return _as_equation(node)
-    if old != "decision" and node.parents:
+    is_blank = not node.parents and old in NEW_KINDS and node == bound(blank(old, node.states or None), name, ())
+    if old != "decision" and not is_blank:
         notice(f"The new kind of {name!r} cannot hold its old numbers, so it starts without them.")
     for parent in node.parents:
         start = with_parent(name, start, parent, draft.versions[draft.source(parent)[0]][0])

@@ -1,4 +1,4 @@
-"""Entering cells of a sheet a few at a time. A number that was entered is never changed to make its row sum to 1."""
+"""Entering cells of a sheet a few at a time. Only a whole row that all but sums to 1 is rescaled, with a notice."""
 
 import math
 from collections.abc import Mapping
@@ -14,7 +14,9 @@ from sepset.editing.draft import AnyModel
 from sepset.editing.nodes import set_node
 from sepset.editing.sheets import Sheet, sheet_of
 from sepset.errors import ModelError
+from sepset.graph.named import counted
 from sepset.model.distribution import ROUNDING
+from sepset.runtime.notices import notice
 
 EXACT = 1e-9
 LARGEST = 1e150  # A standard deviation is squared.
@@ -62,6 +64,9 @@ def enter_rows(model: AnyModel, name: str, cells: Cells, *, step: int | None = N
             values[row] = outcome
     if faults or np.array_equal(values, sheet.values):
         return Entered(model, tuple(sorted(faults)))
+    misses = np.abs(values.sum(axis=1) - 1)
+    if sheet.rule == "distribution" and (rescaled := int((misses > EXACT).sum())):
+        notice(f"In {name!r}, {counted(rescaled, 'row')} missed 1 by up to {misses.max():.2g}, and had to be rescaled.")
     return Entered(set_node(model, name, sheet.node_with(values), step=step), ())
 
 

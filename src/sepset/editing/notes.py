@@ -1,6 +1,6 @@
-"""Edits of what a model carries for people: positions, labels and descriptions."""
+"""Edits of what a model carries for people: positions, labels, descriptions and diagnostic roles."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +43,24 @@ def describe(
         texts["state_labels"] = labels
     model = _noted(model, "describe", {} if name is None else {name: texts})
     return model.annotated(replace(model.annotations, **texts)) if name is None else model
+
+
+def set_roles(model: AnyModel, targets: Collection[str], observations: Collection[str] = ()) -> Any:
+    """Return the model in which just these nodes are marked as what is to be diagnosed and what can be observed.
+
+    >>> from sepset.examples import asia
+    >>> set_roles(asia(), ["lung"], ["xray"]).annotations.notes["xray"].role
+    'observation'
+    """
+    targets, observations = ([names] if isinstance(names, str) else names for names in (targets, observations))
+    roles = dict.fromkeys(observations, "observation")
+    if both := next((name for name in targets if name in roles), None):
+        raise ModelError(f"{both!r} cannot be both a target and an observation.", both)
+    marked = (
+        [name for name, note in model.annotations.notes.items() if note.role] if isinstance(model, AnyModel) else []
+    )
+    roles = dict.fromkeys(marked, "") | roles | dict.fromkeys(targets, "target")
+    return _noted(model, "set_roles", {name: {"role": role} for name, role in roles.items()})
 
 
 def _noted(model: AnyModel, what: str, changes: Mapping[str, Mapping[str, Any]]) -> Any:

@@ -43,13 +43,17 @@ def place(sheet: Sheet, grid: Grid, texts: set[str], readings: dict[str, float],
     fits = row + shape[0] <= height and column + shape[1] <= width
     is_labelled = texts or not (fits or shape in ((height, width), (width, height)))
     if is_labelled and (ways := [way for own in (grid, turned(grid)) if (way := _by_names(sheet, own, texts, row))]):
-        # If a parent has the same states as its child, the labels fit either way round. Size and sums decide.
-        return max(ways, key=lambda way: (len(way.rows) == height, _is_whole(way.body, readings)))
+        # If a parent has the same states as its child, the labels fit either way round. The table is read as it
+        # stands, unless only its other reading is a whole table.
+        return max(ways, key=lambda way: len(way.rows) == height and _is_whole(way.body, readings))
     top = next((at for at, cells in enumerate(grid) if not _is_heading(cells, texts)), 0)
     left = next((at for at, cells in enumerate(turned(grid[top:])) if not _is_heading(cells, texts)), 0)
     body = [cells[left:] for cells in grid[top:]]
     if top or left:
         _check_unknown(sheet, [cells[left:] for cells in grid[:top]] + [cells[:left] for cells in grid[top:]])
+        if shape == (height, width) or (len(body) != height and (len(body), len(body[0])) != (width, height)):
+            # Such text may be a spoilt number, like #DIV/0!. Skipping it would shift the others.
+            return _in_order(sheet, grid, readings, row, column)
     placed = _in_order(sheet, body, readings, row, column)
     told = ("The pasted labels are not those of this table, so the numbers were taken in order.",)
     return placed._replace(remarks=(told if top or left else ()) + placed.remarks)

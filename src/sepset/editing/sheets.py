@@ -23,6 +23,7 @@ from sepset.runtime.arrays import Floats
 
 LEAK = ("(no cause)", "leak")
 SPREAD = "Standard deviation"
+SHORT_SPREADS = ("SD", "sd", "S.D.", "s.d.", "Std", "std", "StDev", "Std dev")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,11 @@ def sheet_of(model: AnyModel, name: str, step: int | None = None) -> Sheet:
     (('bronc', 'either'), ('yes', 'no'), [0.8, 0.2])
     """
     node = node_of(model, name, step)
-    return replace(_sheet(name, node), aliases=_aliases(model, (name, *node.parents)))
+    sheet, aliases = _sheet(name, node), _aliases(model, (name, *node.parents))
+    if sheet.rule == "gaussian":
+        taken = {*sheet.headings, *(label for axis in sheet.axes for label in axis)}
+        aliases = {short: SPREAD for short in SHORT_SPREADS if short not in taken} | aliases
+    return replace(sheet, aliases=aliases)
 
 
 def _aliases(model: AnyModel, family: Sequence[str]) -> dict[str, str]:
