@@ -237,6 +237,7 @@ def test_a_file_that_is_rewritten_meanwhile_is_refused_and_one_that_grows_is_not
         table = open_table(path := written(tmp_path, f"x,y\n{ROWS}"))
     written(tmp_path, f"x,y\n{ROWS}{ROWS}")
     assert code_table(table).rows == 70
-    path.write_text("x,y\na,1\n")
-    with pytest.raises(ss.DataError, match="changed while it was being read"):
-        code_table(table)
+    for other in "x,y\na,1\n", "x,y\n" + "b,2\n" * 99:
+        path.write_text(other)
+        with pytest.raises(ss.DataError, match="changed while it was being read"):
+            code_table(table)

@@ -20,7 +20,7 @@ from sepset.data.quantiles import streamed_quantile_cuts
 from sepset.data.recipes import Passes, Recipe
 from sepset.data.source import MOST_STATES
 from sepset.errors import DataError, listing, suggestion
-from sepset.runtime.arrays import Codes, Floats
+from sepset.runtime.arrays import Codes, Floats, Ints
 
 
 def find_cuts(
@@ -90,10 +90,11 @@ def _width_cuts(column: Passes, count: int) -> Cuts:
 def _class_counts(columns: Passes, classes: int) -> tuple[Floats, Floats]:
     """Return the distinct values of a column, rising, and [value, class] their weight in each class of a target."""
 
-    def counted(values: Floats, target: Codes, weights: Floats) -> tuple[Floats, Floats]:
+    def counted(values: Floats, target: Codes | Ints, weights: Floats) -> tuple[Floats, Floats]:
         distinct, places = np.unique(values, return_inverse=True)
         check_size(len(distinct) * classes, "mdl")
-        return distinct, np.bincount(places * classes + target, weights, len(distinct) * classes).reshape(-1, classes)
+        counts = np.bincount(places * classes + target, weights, len(distinct) * classes)
+        return distinct, counts.astype(np.float64).reshape(-1, classes)
 
     def of_part(weights: Floats | None, values: Floats, target: Codes) -> tuple[Floats, Floats]:
         weights = np.ones(len(values)) if weights is None else weights

@@ -49,7 +49,7 @@ class CodedTable:
 
     def some_rows(self, rows: slice) -> "CodedTable":
         """Return the codes and numbers of a run of rows, without the other facts of this table."""
-        codes, numbers = (np.ascontiguousarray(array[:, rows]) for array in (self.codes, self.numbers))
+        codes, numbers = np.ascontiguousarray(self.codes[:, rows]), np.ascontiguousarray(self.numbers[:, rows])
         return CodedTable(self.names, self.states, codes, cuts=self.cuts, numeric=self.numeric, numbers=numbers)
 
     def place(self, row: int) -> str:

@@ -65,7 +65,7 @@ def whole_source(table: Table) -> Source:
 
 def _joined(columns: Sequence[Column]) -> Column:
     if all(isinstance(column, pl.Series) for column in columns):
-        return pl.concat(columns)  # type: ignore[type-var, return-value]
+        return pl.concat(columns)  # type: ignore[type-var]
     if all(isinstance(column, np.ndarray) for column in columns):
         return np.concatenate(columns)  # type: ignore[arg-type]
     found = list(map(all_values, columns))

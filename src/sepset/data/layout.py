@@ -158,7 +158,7 @@ def _first_repeat(grid: Grid, names: Sequence[str]) -> int | None:
 
     if len(names) < 2 or any(map(is_numeric, names)) or not _occurs(grid, {0: names[0]}, NAMES):
         return None
-    rows, count, firsts = 0, 0, []
+    rows, count, firsts = 0, 0, list[int]()
     for size, found, first, only_whole in grid.each(repeats):
         if not only_whole:
             return None
@@ -216,7 +216,7 @@ def _totals_line(tail: Cells, grid: Grid, decimal: str | None) -> int | None:
     def adds_up(index: int, cell: str) -> bool:
         def total(cells: Cells) -> float:
             counts = cells.body.to_series(index).drop_nulls().rename("text").value_counts().iter_rows()
-            return sum(filter(math.isfinite, (number(tidy(text), decimal) * count for text, count in counts)))
+            return float(sum(filter(math.isfinite, (number(tidy(text), decimal) * count for text, count in counts))))
 
         return math.isclose(sum(above.each(total)), number(cell, decimal), rel_tol=1e-3)
 

@@ -26,7 +26,7 @@ class Extent(NamedTuple):
 
     filled: bool
     whole: bool = False
-    count: int = 0
+    size: int = 0
     low: float = math.inf
     high: float = -math.inf
 
@@ -61,10 +61,10 @@ def _extent(recipe: Recipe, part: ScannedPart) -> tuple[Extent, Remarks]:
 
 def numbers_identify(name: str, extents: list[Extent], column: Passes) -> bool:
     """Whole numbers that all differ identify rows if they run without gaps, or if their header says so."""
-    count = sum(extent.count for extent in extents)
+    count = sum(extent.size for extent in extents)
     if count < FEWEST_IDENTIFIED or not all(extent.whole for extent in extents):
         return False
-    ranges = sorted((extent.low, extent.high) for extent in extents if extent.count)
+    ranges = sorted((extent.low, extent.high) for extent in extents if extent.size)
     if max(high for _, high in ranges) - ranges[0][0] + 1 != count and not _NAMED_LIKE_ID.search(name):
         return False
     if not all(column.map(lambda _, values: _all_differ(values[~np.isnan(values)]))):
@@ -85,4 +85,4 @@ def _share(share: int, shares: int, _: object, values: Floats) -> Floats:
     values = values[~np.isnan(values)] + 0.0
     bits = values.view(np.uint64)
     mixed = ((bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
-    return values[mixed % np.uint64(shares) == share]
+    return values.compress(mixed % np.uint64(shares) == share)

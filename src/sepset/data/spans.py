@@ -9,6 +9,7 @@ from sepset.data.scratch import ScratchFile
 from sepset.errors import DataError
 
 BLOCK = 2**22
+_COMPARED = 1024
 MOST_COPIED_IN_MEMORY = 2**24
 
 
@@ -19,16 +20,19 @@ class DiskFile:
     path: Path
     size: int
     changed: int
+    last_bytes: bytes
 
     @classmethod
     def at(cls, path: Path) -> "DiskFile":
         facts = path.stat()
-        return cls(path.absolute(), facts.st_size, int(facts.st_mtime))
+        return cls(path.absolute(), facts.st_size, int(facts.st_mtime), _bytes_before(path, facts.st_size))
 
     def check(self) -> None:
         """Refuse a file that was rewritten. One that has only grown, as logs do, is read as far as it went."""
-        now = DiskFile.at(self.path)
-        if now != self and now.size <= self.size:
+        now = self.path.stat()
+        if (now.st_size, int(now.st_mtime)) == (self.size, self.changed):
+            return
+        if now.st_size <= self.size or _bytes_before(self.path, self.size) != self.last_bytes:
             raise DataError(f"{self.path} changed while it was being read. Try again when it is complete.")
 
     def read(self, start: int, size: int) -> bytes:
@@ -37,6 +41,11 @@ class DiskFile:
             data = file.read(size)
         self.check()
         return data
+
+
+def _bytes_before(path: Path, end: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(end - file.seek(max(end - _COMPARED, 0)))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 What a column means is then decided from all its parts together, so that it does not depend on where they were cut.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -91,7 +91,7 @@ class Survey:
             executor = THREADS
         executor.require_files(table.files)
         with progress("Reading", None if callable(table.parts) else len(table.parts)) as advance:
-            parts = (advance(1) or part for part in enumerate(table.each_part()))  # type: ignore[func-returns-value]
+            parts = _reported(enumerate(table.each_part()), advance)
             self.parts: Kept[ScannedPart] = keep(
                 partial(_scanned, expected, self.markers, self.dialect), parts, executor
             )
@@ -126,6 +126,12 @@ class Survey:
         """Say whether the parts that are not plain leave no doubt that a column holds numbers, or about their mark."""
         signs, mark = self.signs(position, 3), self.dialect.decimal or "."
         return signs.are_numbers(3) and signs.marks | signs.characters <= {mark}
+
+
+def _reported(items: Iterable[R], advance: Callable[[float], None]) -> Iterator[R]:
+    for item in items:
+        yield item
+        advance(1)
 
 
 def _united(lists: Any, kind: Kind) -> tuple[str, ...] | None:
@@ -188,9 +194,9 @@ def _scanned_column(column: Column, expected: Expected, markers: Markers, dialec
         return measured
     if expected != "either" or isinstance(column, Distinct):
         return few_values(column) or all_values(column)
-    is_array = isinstance(column, np.ndarray)
-    found = None if is_array and column.dtype.kind == "f" and _are_many(column[:64]) else few_values(column)
-    if found and (is_array or len(found.values) <= MOST_WHOLE_CATEGORIES + 1):
+    are_floats = isinstance(column, np.ndarray) and column.dtype.kind == "f"
+    found = None if are_floats and _are_many(column[:64]) else few_values(column)
+    if found and (found.kind == "numbers" or len(found.values) <= MOST_WHOLE_CATEGORIES + 1):
         return found
     measured = plain_numbers(column, markers, dialect)
     if measured and any(map(_are_many, (measured.values[:64], measured.values[:1000], measured.values))):

@@ -32,6 +32,7 @@ Stream = bool | Literal["if large"]
 so often that it has them fetched up to `MOST_SEARCHED_CELLS`."""
 
 MOST_SEARCHED_CELLS = 2**25
+CELLS_FOR_A_NUMBER = 16  # It is four times as large, and is copied to be sorted and standardised.
 
 
 class TableOptions(TypedDict, total=False):
@@ -224,7 +225,7 @@ def read_cases(
 
 
 def _as_wanted(table: StoredTable, stream: Stream) -> CodedTable:
-    small = table.rows * (len(table.names) + 4 * len(table.numeric)) <= MOST_SEARCHED_CELLS
+    small = table.rows * (len(table.names) + CELLS_FOR_A_NUMBER * len(table.numeric)) <= MOST_SEARCHED_CELLS
     fetched = not stream or (stream == "if large" and small and not table.parts.executor.remote)
     return table.whole() if fetched or table.parts.in_memory else table
 
@@ -257,7 +258,7 @@ def _stored(
     (set_in, cases), observed = rows.by_regime, {}
     for child, some in set_in.items():
         rest = rows.parts.then(partial(RowsPart.unset, variable=child))
-        observed[child] = StoredCounts(names, states, rest, rows.count, float((cases * ~some).sum()))
+        observed[child] = StoredCounts(names, states, rest, rows.count, float(np.sum(np.asarray(cases)[~some])))
     return Cases(table, StoredCounts(names, states, rows.parts, rows.count, rows.total), order, rows, observed=observed)
 
 

@@ -60,7 +60,7 @@ class StoredCounts(Counts):
         return all(self.parts.map(_is_whole))
 
     @cached_property
-    def rows(self) -> int:  # type: ignore[override]
+    def rows(self) -> int:
         """As in `Counts`, whose searches choose their method by it."""
         if len(self._sizes) > 32 or self._cells(everything := tuple(range(len(self._sizes)))) > 2 * self.stored_rows:
             return self.stored_rows
@@ -97,17 +97,26 @@ class StoredCounts(Counts):
             yield frozenset(family), found
 
     def _listed(self, families: list[Family]) -> Iterator[tuple[Family, Cells]]:
+        # By bitsets, by rows into full tables, or by listing cells.
         routes: tuple[list[Family], ...] = [], [], []
         for family in families:
             small = self.whole and bits_pay([self._sizes[one] for one in family])
             routes[0 if small else 1 if self._cells(family) <= MOST_DENSE_CELLS else 2].append(family)
-        dense = [(routes[0], lambda: self._planes, count_by_bits), (routes[1], lambda: self._merged, count_by_rows)]
-        for some, parts, count in dense:
-            for family, counts in zip(some, self._counted(some, parts(), count) if some else (), strict=True):
-                table = counts.reshape([self._sizes[one] for one in family if self._sizes[one] > 1] or 1)
-                yield family, _occurring(family, self._sizes, table)
+        if routes[0]:
+            yield from self._occurring(routes[0], self._counted(routes[0], self._planes, count_by_bits))
+        if routes[1]:
+            yield from self._occurring(routes[1], self._counted(routes[1], self._merged, count_by_rows))
         for family in routes[2]:
             yield family, _united(self._merged.map(partial(_cells_of, sorted(family))))
+
+    def _occurring(self, families: list[Family], tables: Iterator[Floats]) -> Iterator[tuple[Family, Cells]]:
+        """List the cells of full tables that are not empty."""
+        for family, counts in zip(families, tables, strict=True):
+            codes, places = np.empty((len(family), np.count_nonzero(counts)), np.int16), np.flatnonzero(counts)
+            weights, rising = counts[places], sorted(family)
+            for variable in reversed(family):
+                places, codes[rising.index(variable)] = np.divmod(places, self._sizes[variable])
+            yield family, Cells(codes, weights)
 
     def _cells(self, family: Family) -> int:
         return math.prod(self._sizes[one] for one in family)
@@ -150,15 +159,6 @@ class StoredCounts(Counts):
 
 def _is_whole(part: HasRows) -> bool:
     return part.weights is None or bool(((part.weights == np.rint(part.weights)) & (part.weights < 2**53)).all())
-
-
-def _occurring(family: Family, sizes: Sequence[int], table: Floats) -> Cells:
-    """List the cells of a table that has an axis for each member of `family` with more than one state."""
-    places, varied = table.nonzero(), [one for one in family if sizes[one] > 1]
-    codes, rising = np.zeros((len(family), len(places[0])), np.int16), sorted(family)
-    for variable, column in zip(varied, places, strict=False):
-        codes[rising.index(variable)] = column
-    return Cells(codes, table[places])
 
 
 def _distinct_rows(rows: Cells) -> Cells:

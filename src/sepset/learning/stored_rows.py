@@ -26,7 +26,9 @@ class RowsPart(NamedTuple):
 
     def unset(self, variable: int) -> "RowsPart":
         """Return these rows with no weight on those in which an experiment set `variable`."""
-        return self._replace(weights=~self.set_in[variable] * (1.0 if self.weights is None else self.weights))
+        return self._replace(
+            weights=np.where(self.set_in[variable], 0.0, 1.0 if self.weights is None else self.weights)
+        )
 
 
 class _Layout(NamedTuple):
@@ -69,7 +71,7 @@ def _census(part: RowsPart) -> _Census:
         return _Census(terms, np.zeros(len(codes), np.int64), np.full(len(codes), terms[0] > 0), [])
     holes = codes < 0
     row = int(holes.any(axis=0).argmax())
-    seen = ~holes.all(axis=1, where=True if weights is None else weights > 0)
+    seen = np.asarray(~holes.all(axis=1, where=True if weights is None else weights > 0))
     return _Census(terms, holes.sum(axis=1), seen, [(int(holes[:, row].argmax()), part.first + row)])
 
 
@@ -95,7 +97,8 @@ class StoredObservations(Observations):
         """Those of `names` that the table lacks are hidden. `setting` has the regimes that set each variable."""
         vars(self).update(place=table.place, _table=table, _setting=setting)
         self._choose(names, states)
-        terms, holes, seen, firsts = [], np.zeros(len(names), np.int64), np.zeros(len(names), bool), []
+        holes, seen = np.zeros(len(names), np.int64), np.zeros(len(names), bool)
+        terms, firsts = list[float](), list[tuple[int, int]]()
         for found in self.parts.map(_census):
             terms += found.weights
             holes, seen, firsts = holes + found.holes, seen | found.seen, firsts or found.first_hole
@@ -138,12 +141,12 @@ class StoredObservations(Observations):
         pieces = [getattr(part, field) for part in self.parts]
         return None if pieces[0] is None else np.concatenate(pieces, axis=-1)
 
-    codes = cached_property(lambda self: self._fetched("codes"))  # type: ignore[assignment]
-    numbers = cached_property(lambda self: self._fetched("numbers"))  # type: ignore[assignment]
-    weights = cached_property(lambda self: self._fetched("weights"))  # type: ignore[assignment]
+    codes = cached_property(lambda self: self._fetched("codes"))
+    numbers = cached_property(lambda self: self._fetched("numbers"))
+    weights = cached_property(lambda self: self._fetched("weights"))
 
     @cached_property
-    def set_in(self) -> dict[int, Flags]:  # type: ignore[override]
+    def set_in(self) -> dict[int, Flags]:
         return {child: np.concatenate([part.set_in[child] for part in self.parts]) for child in self._setting}
 
 

@@ -186,6 +186,8 @@ class Case(Printed):
         from sepset.model.sample_batches import sampled_frame
         from sepset.runtime.executors import running_on
 
+        if lazy and isinstance(executor, str):
+            raise QueryError("A lazy frame draws its rows later, so give it a Client that stays open, not an address.")
         with running_on(executor) as chosen:
             return sampled_frame(self.model, self._draws, whole_number("rows", rows), checked_seed(seed), lazy, chosen)
 

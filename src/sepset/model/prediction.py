@@ -11,7 +11,7 @@ import numpy as np
 from sepset.data import CodedTable, Labels, Missing, TableSource, code_parts, frame_like
 from sepset.data.coded_parts import StoredTable
 from sepset.data.frames import frame_source, is_lazy
-from sepset.data.kept import keep
+from sepset.data.kept import keep_here
 from sepset.data.parts import rows_in_a_part
 from sepset.data.results import lazy_frame
 from sepset.data.source import Origin
@@ -202,7 +202,8 @@ def _in_memory(request: _Request, table: StoredTable, impossible: str) -> _Answe
 def _lazily(request: _Request, table: StoredTable, impossible: str) -> Any:
     """Answer now, so that an error comes before any output, and keep the answers for a lazy frame to read."""
     with progress("Predicting", table.rows) as advance:
-        kept = keep(partial(_answer_portion, request), _portions(request, table, advance), table.parts.executor)
+        portions = _portions(request, table, advance)
+        kept = keep_here(table.parts.executor.map(partial(_answer_portion, request), portions))
     _settle(request, table, kept.map(_Tally._make, attrgetter("tally")), impossible)
 
     def frames() -> Iterator[Any]:

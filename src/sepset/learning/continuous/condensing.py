@@ -46,7 +46,7 @@ def _points(numbers: Floats, weights: Floats) -> tuple[Floats, Floats]:
     total = weights.sum()
     mean = (numbers @ weights / total)[:, None]
     mean += ((numbers - mean) @ weights / total)[:, None]
-    factor = np.linalg.qr(((numbers - mean) * np.sqrt(weights)).T, mode="r").T
+    factor = np.transpose(np.linalg.qr(((numbers - mean) * np.sqrt(weights)).T, mode="r"))
     share = total / 2 ** (2 * len(numbers)).bit_length()  # A power of two, so that the shares add up exactly.
     steps = factor / np.sqrt(2 * share)
     shares = np.append(total - 2 * len(numbers) * share, np.full(2 * len(numbers), share))

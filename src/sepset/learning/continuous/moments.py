@@ -141,7 +141,7 @@ class Moments(Counts):
 
     def without_rows(self, shifts: Floats, scales: Floats) -> "Moments":
         """Return these variables in other units, with no rows until `with_rows` gives them some."""
-        other = Moments(self.names, self.states, np.zeros((0, 1), np.int16), np.zeros((len(shifts), 1)), None)
+        other = Moments(self.names, self.states, np.zeros((0, 1), np.int16), list(np.zeros((len(shifts), 1))), None)
         other.shifts, other.scales, other.sizes, other.magnitudes = shifts, scales, self.sizes, self.magnitudes
         return other
 

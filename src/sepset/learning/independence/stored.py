@@ -1,5 +1,6 @@
 """Independence tests on rows that are not in memory. Each is made on a small table that gives the same answer."""
 
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -18,9 +19,9 @@ _Share = tuple[Tester, list[int], Questions]
 
 
 class _Delegating(Tester):
+    @abstractmethod
     def _shares(self, questions: Questions) -> Iterator[_Share]:
         """Yield testers, each with the places of some questions, and those questions in its own terms."""
-        raise NotImplementedError
 
     def _answer(self, questions: Questions) -> Answers:
         count = len(questions.first)
@@ -86,6 +87,6 @@ class StoredCorrelationTester(_Delegating):
             batches[tuple(discrete) if numeric else (), tuple(one for one in numeric if moments.holey[one])].append(
                 place
             )
-        for (discrete, holey), places in batches.items():
-            tester = CorrelationTester(moments.reduced(discrete, holey), self._tables, **self._options)
+        for needed, places in batches.items():
+            tester = CorrelationTester(moments.reduced(*needed), self._tables, **self._options)
             yield tester, places, questions.part(np.array(places))
