@@ -73,8 +73,8 @@ def timed(work: Callable[..., Any], inputs: Inputs, limit: float = LIMIT) -> tup
     with limited(limit):
         answer = work(*arguments)
     best, peak = time.process_time() - began, _megabytes("VmHWM") - before
-    # A first call may have been loading or compiling kernels, so only the slowest go without a second.
-    until, again = time.process_time() + BUDGET, best < 1 or limit == FIRST_LIMIT
+    # The first call may have been loading or compiling kernels, so there is always a second.
+    until, again = time.process_time() + BUDGET, True
     while again:
         calls = [inputs.arguments(work) for _ in range(1 if best > 1e-4 else 10)]
         began = time.process_time()

@@ -62,6 +62,7 @@ ENTRIES = [
     _edit("change_kind", lambda net, middle: editing.change_kind(net, middle, "noisy-max")),
     _edit("make_dynamic", lambda net: editing.make_dynamic(net)),
     _edit("describe", lambda net, middle: editing.describe(net, middle, label="A label")),
+    _edit("set_roles", lambda net, middle: editing.set_roles(net, [middle])),
     _edit("move_nodes", lambda net, names: editing.move_nodes(net, dict.fromkeys(names, (1, 2)))),
     _edit("sheet_of", lambda long_table: editing.sheet_of(long_table, "B"), scale=TABLE_ROWS),
     _edit("read_pasted", lambda sheet, pasted: editing.read_pasted(sheet, pasted), scale=TABLE_ROWS),
