@@ -66,3 +66,15 @@ def test_a_mistake_is_one_line_and_writes_nothing(run, tmp_path, monkeypatch, ar
     assert (code, errors.count("\n")) == (1, 1)
     assert message in errors
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "more",
+    [{}, {"Size": ss.Gaussian(0, 1)}, {"Act": ss.Decision(["a", "b"], ["Sign"]), "Gain": ss.Utility([1, 2], ["Act"])}],
+)
+def test_findings_may_be_possible_only_after_the_intervention(picture, tmp_path, more):
+    nodes = {"Cause": ss.Table(["on", "off"], [0, 1]), "Sign": ss.Table(["on", "off"], [[0.5, 0.5], [0, 1]], ["Cause"])}
+    ss.save((ss.InfluenceDiagram if "Act" in more else ss.Network)(nodes | more), model := tmp_path / "model.json")
+    shown = drawn(picture(model, "--do", "Cause=on", "-g", "Sign=on"))
+    assert shown["Cause"].texts[1:4] == ["set by intervention", "on", "100%"]
+    assert shown["Sign"].texts[1:4] == ["observed", "on", "100%"]

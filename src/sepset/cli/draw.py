@@ -94,6 +94,9 @@ def draw(
         variables = ()
     elif has_case:
         options["do"] = interventions(thing, do) if do else None
+        if do and hasattr(thing, "decisions"):
+            # A diagram is solved at once, and the findings may be possible only after this. It keeps its arcs.
+            thing = thing.do(options["do"])
         thing = make_case(thing, findings, method)
     else:
         thing = _structure(thing, subject)

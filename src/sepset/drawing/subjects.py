@@ -169,7 +169,10 @@ def _intervened(thing: Any, settings: Mapping[str, Any]) -> Case:
     kind, (model, *rest) = thing.__reduce__() if isinstance(thing, Case) else (None, (thing,))
     if not hasattr(model, "do"):
         raise wrong_kind("do", "a Network or an InfluenceDiagram, or a case of one", model)
-    return kind(model.do(settings), *rest) if kind else model.do(settings).given()  # type: ignore[no-any-return]
+    changed = model.do(settings)
+    if kind and changed == model:
+        return thing  # type: ignore[no-any-return]
+    return kind(changed, *rest) if kind else changed.given()  # type: ignore[no-any-return]
 
 
 def _refuse(options: Mapping[str, Any], what: str, *names: str) -> None:
