@@ -302,3 +302,44 @@ def test_a_model_without_exact_answers_offers_estimates_and_a_field_only_what_ap
         ("left", "right"),
         0,
     )
+
+
+def test_a_reload_in_the_middle_of_typing_loses_nothing(bench):
+    bench.open(ss.examples.asia(), "build")
+    choose(bench, "asia")
+    side(bench).get_by_label("Description").fill("Within the last year.")
+    bench.page.reload()
+    bench.settle()
+    assert bench.model.annotations.notes["asia"].description == "Within the last year."
+    choose(bench, "asia")
+    click_cell(bench, 0, 0)
+    keys(bench, "0.07")
+    bench.page.reload()
+    bench.settle()
+    assert (bench.model.table("asia")[0], "unfinished" in bench.node("asia").inner_text()) == (0.01, True)
+    choose(bench, "asia")
+    press(bench, "Enter it")
+    assert bench.model.table("asia").tolist() == [0.07, 0.93]
+
+
+def test_an_unfinished_row_does_not_move_to_another_situation_when_parents_change_places(bench):
+    bench.open(ss.examples.asia(), "build")
+    choose(bench, "dysp")
+    click_cell(bench, 1, 0)
+    keys(bench, "70", "Enter")
+    press(bench, "Delete arc from bronc")
+    add_parent(bench, "bronc")
+    assert bench.model.parents("dysp") == ("either", "bronc")
+    assert bench.page.locator(".build-row.faulty").count() == 0
+    assert "before these numbers were in it: 70" in bench.page.locator(".build-strip").inner_text()
+
+
+def test_headings_are_whole_and_a_narrow_window_leaves_room_for_the_network(bench):
+    bench.open(editing.rename_node(ss.examples.asia(), "bronc", "Pneumomm"), "build")
+    choose(bench, "dysp")
+    assert bench.page.get_by_role("columnheader").first.evaluate("head => head.scrollWidth <= head.clientWidth")
+    bench.page.set_viewport_size({"width": 420, "height": 800})
+    bench.settle()
+    tools = bench.page.get_by_role("group", name="Add a node").bounding_box()
+    assert tools["x"] + tools["width"] <= 420
+    assert bench.page.locator(".surface").bounding_box()["height"] >= 350

@@ -54,7 +54,7 @@ export function renameEntries(from, to) {
 
 /** Return the entries of a node's sheet, and the unfinished ones made when its rows or columns meant something else. */
 export function entriesOf({ name, version, sheet }) {
-  const layout = [sheet.columns, ...sheet.axes];
+  const layout = [sheet.columns, sheet.headings, ...sheet.axes];
   const own = ofThisModel().filter((each) => each.name === name && each.version === version);
   let current = own.find((each) => sameLayout(each.layout, layout));
   if (!current) sheets.push((current = { doc: store.get().doc?.id, name, version, layout, rows: new Map() }));

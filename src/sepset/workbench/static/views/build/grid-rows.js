@@ -3,7 +3,8 @@ import { stateTitle, titleOf } from "../../core/findings.js";
 import { classes, html } from "../../core/preact.js";
 import { Icon } from "../../parts/index.js";
 
-const LETTER = 8.2, PADDING = 26;
+const PADDING = 26, MOST_MEASURED = 200;
+const ruler = document.createElement("canvas").getContext("2d");
 
 /** Write a number in about `digits` digits. A large amount keeps its units, and a probability near 1 does not read as 1. */
 export function written(value, digits = 12) {
@@ -30,8 +31,9 @@ export function labelled({ name, kind, sheet }, { byName }) {
 
 /** Return the widths of the label columns and of one column of numbers, in pixels. */
 export function widthsOf({ headings, axes, columns, labels }) {
+  ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
   const fitting = (texts, least, most) =>
-    Math.round(Math.min(Math.max(texts.reduce((longest, text) => Math.max(longest, text.length), 0) * LETTER + PADDING, least), most));
+    Math.ceil(Math.min(Math.max(least, ...texts.slice(0, MOST_MEASURED).map((text) => ruler.measureText(text).width + PADDING)), most));
   const under = (at) => (axes.length === headings.length ? axes[at] : labels.map((row) => row[at]));
   const own = headings.map((heading, at) => fitting([heading, ...under(at)], headings.length > 5 ? 56 : 96, 190));
   return { labels: own, lead: own.reduce((sum, width) => sum + width, 0), number: fitting(columns, 112, 200) };
@@ -73,7 +75,7 @@ export function Row({ sheet, row, top, widths, entry, block, underWay }) {
       )}
     </div>
     ${sheet.columns.map((_, column) => cell(column))}
-    ${fault && html`<div class="build-remark" role="gridcell"><${Icon} name="warning" /><span class="clip" title=${fault.message}>${fault.message}</span></div>`}
+    ${fault && html`<div class="build-remark" role="gridcell"><${Icon} name="warning" /><span title=${fault.message}>${fault.message}</span></div>`}
     ${entry?.held && html`<div class="build-remark muted" role="gridcell">waiting</div>`}
   </div>`;
 }

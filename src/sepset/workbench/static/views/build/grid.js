@@ -6,7 +6,7 @@ import { focusCanvas } from "./edits.js";
 import { entriesOf, useEntriesVersion } from "./entries.js";
 import { blockOf, destination } from "./grid-keys.js";
 import { Headings, labelled, Row, widthsOf, written } from "./grid-rows.js";
-import { discardRow, enterCells, pasteCells } from "./sending.js";
+import { discardRow, enterCells, holdCells, pasteCells } from "./sending.js";
 import { Unfinished } from "./unfinished.js";
 import { useViewport } from "./viewport.js";
 
@@ -45,10 +45,17 @@ export function Grid({ facts, onWindow }) {
     enterCells(facts, rows, row, [[column, text]], typedRow.current !== row);
     typedRow.current = row;
   };
+  const isChanged = typing && !(typing.inText && typing.text === shown);
   const finish = () => {
-    if (typing && !(typing.inText && typing.text === shown)) enter(typing.text);
+    if (isChanged) enter(typing.text);
     setTyping(null);
   };
+  useLayoutEffect(() => {
+    if (!isChanged) return;
+    const leave = () => holdCells(rows, row, [[column, typing.text]], typedRow.current !== row);
+    addEventListener("pagehide", leave);
+    return () => removeEventListener("pagehide", leave);
+  });
   const goTo = (cell, extend) => {
     if (cell.row !== row) typedRow.current = null;
     setCursor({ ...cell, anchor: extend ? (cursor.anchor ?? { row, column }) : undefined });

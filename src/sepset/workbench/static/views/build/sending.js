@@ -5,10 +5,20 @@ import { entriesChanged } from "./entries.js";
 
 /** Enter `cells` in a row. With `afresh`, those typed there just before no longer count as typed. */
 export function enterCells(facts, rows, row, cells, afresh) {
-  const before = rows.get(row);
-  const stillTyped = before && (before.done === undefined || (!afresh && before.done === store.get().doc.revision));
-  rows.set(row, { cells: new Map([...(stillTyped ? before.cells : []), ...cells]) });
+  rows.set(row, { cells: together(rows.get(row), cells, afresh) });
   return send(facts, rows, [row]);
+}
+
+/** Keep cells that are still being typed when the page is left. They may be half a number, so they wait for a word. */
+export function holdCells(rows, row, cells, afresh) {
+  const fault = { message: "This was being typed when the page was left.", remedies: [], retry: "Enter it" };
+  rows.set(row, { cells: together(rows.get(row), cells, afresh), fault });
+  entriesChanged();
+}
+
+function together(before, cells, afresh) {
+  const stillTyped = before && (before.done === undefined || (!afresh && before.done === store.get().doc.revision));
+  return new Map([...(stillTyped ? before.cells : []), ...cells]);
 }
 
 /** Give up a row that cannot be taken. */
@@ -33,7 +43,7 @@ async function send(facts, rows, typed) {
   const faults = new Map(result?.faults.map((fault) => [fault.row, fault]));
   for (const [row, entry] of sent) {
     if (rows.get(row) !== entry) continue; // It has been typed in again since.
-    const fault = error ? { message: error.message, remedies: [], unsent: true } : faults.get(row);
+    const fault = error ? { message: error.message, remedies: [], retry: "Try again" } : faults.get(row);
     rows.set(row, { cells: entry.cells, ...(fault ? { fault } : faults.size ? { held: true } : { done: result.revision }) });
   }
   entriesChanged();

@@ -1,5 +1,5 @@
 // Controls whose edits may be refused. The reason appears under them, and what was typed stays.
-import { classes, html, useRef, useState } from "../../core/preact.js";
+import { classes, html, useLayoutEffect, useRef, useState } from "../../core/preact.js";
 import { Field, Problem } from "../../parts/index.js";
 
 /** Return the last refusal, and a function that waits for an edit and notes whether it was refused. */
@@ -32,6 +32,13 @@ export function TextBox({ value, onCommit, onDone, label, name, hint, lines, cla
     setTyped((now) => (now === text ? null : now));
     return true;
   };
+  // Leaving the page is leaving the box, though a browser sends no blur for it.
+  useLayoutEffect(() => {
+    if (typed === null) return;
+    const leave = () => void send(typed);
+    addEventListener("beforeunload", leave);
+    return () => removeEventListener("beforeunload", leave);
+  });
   const onKeyDown = async ({ key, target, ctrlKey, metaKey, isComposing }) => {
     if (isComposing) return;
     if (key === "Escape") {

@@ -37,7 +37,7 @@ function Mending({ facts, sheet, rows, faulty, row, underWay, cramped, onGoTo })
     ${fault.remedies.map(
       ([remedy, values]) => html`<${Button} small onClick=${act(() => enterCells(facts, rows, row, values.entries()))}>${remedy}<//>`,
     )}
-    ${fault.unsent && html`<${Button} small onClick=${act(() => enterCells(facts, rows, row, []))}>Try again<//>`}
+    ${fault.retry && html`<${Button} small onClick=${act(() => enterCells(facts, rows, row, []))}>${fault.retry}<//>`}
     ${faulty.length > 1 && html`<${Button} small onClick=${() => onGoTo(faulty.find((at) => at > row) ?? faulty[0])}>Next<//>`}
     <${Button} small onClick=${act(() => discardRow(facts, rows, row))}>Discard row<//>
     ${others.length > 0 && html`<${Button} small onClick=${act(() => discardAll(rows))}>Discard all<//>`}
