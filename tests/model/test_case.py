@@ -75,7 +75,7 @@ def test_a_bad_finding_is_refused_when_entered(findings, error, message):
         (lambda: ASIA.given().joint(), "at least one"),
         (lambda: ASIA.given()["lung"]["maybe"], "no state 'maybe'"),
         (lambda: ASIA.sample(-1), "rows must be a whole number"),
-        (lambda: ASIA.sample(10**12), "Draw them in parts"),
+        (lambda: ASIA.sample(10**12), "With lazy=True"),
     ],
 )
 def test_other_mistakes_say_what_would_work(mistake, message):

@@ -122,11 +122,12 @@ class Gaussian(Distribution):
         return Gaussian(intercepts, variances, named, (*self.parents, parent))
 
     def draw(self, parents: Sequence[Column], rows: int, random: "np.random.Generator") -> Floats:
-        terms, variances = self._terms(parents)
+        intercepts, variances, *slopes = self._regressions.T[:, self.row_numbers(parents)]
         values = standard_normals(random, rows)
         values *= np.sqrt(variances)
-        for term in terms:
-            values += term
+        values += intercepts
+        for slope, column in zip(slopes, self._continuous(parents), strict=True):
+            values += slope * column  # One term at a time uses the same memory again.
         return values
 
     def log_density(self, values: Column, parents: Sequence[Column]) -> Floats:
@@ -142,8 +143,10 @@ class Gaussian(Distribution):
     def _terms(self, parents: Sequence[Column]) -> tuple[list[Any], Any]:
         """Return the terms that add up to each row's mean, and each row's variance."""
         intercepts, variances, *slopes = self._regressions.T[:, self.row_numbers(parents)]
-        numbers = (column for column, states in zip(parents, self._bound_states(), strict=True) if not states)
-        return [intercepts, *map(np.multiply, slopes, numbers)], variances
+        return [intercepts, *map(np.multiply, slopes, self._continuous(parents))], variances
+
+    def _continuous(self, parents: Sequence[Column]) -> list[Column]:
+        return [column for column, states in zip(parents, self._bound_states(), strict=True) if not states]
 
     def _numbers(self) -> Sequence[Floats]:
         return [self._regressions]
