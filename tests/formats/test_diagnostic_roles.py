@@ -1,8 +1,11 @@
 """Which variables are diagnoses and which are tests, as files hold that."""
 
+from pathlib import Path
+
 import pytest
 
 import sepset as ss
+from sepset.editing import set_roles
 
 
 def marked() -> ss.Network:
@@ -22,6 +25,25 @@ def test_roles_and_faults_survive_saving(tmp_path, extension):
         ("target", ("fatty liver", "inflamed")),
         ("observation", ()),
     ]
+
+
+def test_a_stored_file_opens_with_its_roles_and_faults():
+    stored = ss.load(Path(__file__).parent / "samples/roles-version-1.json")
+    assert (stored, stored.annotations) == (marked(), marked().annotations)
+
+
+def test_setting_roles_clears_the_others_and_keeps_the_faults():
+    notes = set_roles(marked(), "Scan").annotations.notes
+    assert notes == {"Liver": ss.Note(faults=("fatty liver", "inflamed")), "Scan": ss.Note(role="target")}
+    with pytest.raises(ss.ModelError, match="'Scan' cannot be both"):
+        set_roles(marked(), ["Scan"], ["Scan"])
+
+
+def test_serial_labels_do_not_hide_the_states_of_a_diagnostic_model(load_text):
+    states = '<state id="present" label="F2"/><state id="absent" label="F3"/><probabilities>0.5 0.5</probabilities>'
+    nodes = f'<cpt id="Itch" diagtype="observation">{states}</cpt><cpt id="Cross">{states}</cpt>'
+    notes = load_text(f"<smile><nodes>{nodes}</nodes></smile>", "xdsl").annotations.notes
+    assert (notes["Itch"].state_labels, notes["Cross"].state_labels) == ((), ("F2", "F3"))
 
 
 def test_xdsl_holds_them_where_genie_looks(tmp_path):

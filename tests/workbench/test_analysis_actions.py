@@ -11,6 +11,7 @@ from tests.support.workbench import Refused
 FILTERED = [0.818182, 0.883357, 0.190668, 0.730794, 0.867339]
 SMOOTHED = [0.867339, 0.820419, 0.307484, 0.820419, 0.867339]
 TRACK = {"variable": "Rain", "mode": "filter", "ahead": 0, "approximate": False}
+TREAT, WAIT = ["treat", [["yes", 70], ["no", 99]]], ["wait", [["yes", 0], ["no", 100]]]
 
 
 def near(expected):
@@ -23,8 +24,7 @@ def observe(api, findings, kind="state"):
 
 
 def ranked(api):
-    setup = api("diagnose.setup")
-    return api("diagnose.rank", targets=setup["targets"], tests=setup["tests"], costs=setup["costs"])
+    return api("diagnose.rank")
 
 
 def tracked(api, **changes):
@@ -45,14 +45,14 @@ def first_state(series):
 )
 def test_diagnoses_and_tests_are_guessed_from_the_graph(api, name, targets, tests):
     api.open(ss.examples.build(name))
-    setup = api("diagnose.setup")
-    assert (setup["targets"], setup["tests"], setup["origin"]) == (targets, tests, "guessed")
+    setup = api("diagnose.choices")
+    assert (setup["targets"], setup["tests"], setup["guessed"]) == (targets, tests, True)
 
 
 def test_roles_in_the_model_are_used(api, shared):
     api.open(ss.load(shared / "corpus/xdsl/hepar2.xdsl"))
-    setup = api("diagnose.setup")
-    assert (len(setup["targets"]), len(setup["tests"]), setup["origin"]) == (9, 61, "model")
+    setup = api("diagnose.choices")
+    assert (len(setup["targets"]), len(setup["tests"]), setup["guessed"]) == (9, 61, False)
     faults = [one["state"] for one in ranked(api)["diagnoses"] if one["fault"] and one["variable"] == "ChHepatitis"]
     assert sorted(faults) == ["active", "persistent"]
 
@@ -75,10 +75,59 @@ def test_costs_change_the_order_and_bad_choices_are_refused(api):
     api.open(ss.examples.asia())
     observe(api, {"dysp": "yes"})
     api("diagnose.choose", targets=["lung"], tests=["xray", "smoke"], costs=[["xray", 100], ["smoke", 1]])
-    for choices in ({"targets": ["liver"]}, {"targets": ["lung"], "costs": [["xray", -1]]}):
+    for targets, costs in ((["liver"], []), (["tub"], [["xray", -1]])):
         with pytest.raises(Refused, match=r"no variable 'liver'|cost of 'xray'"):
-            api("diagnose.choose", tests=None, **choices)
+            api("diagnose.choose", targets=targets, tests=[], costs=costs)
     assert [test["variable"] for test in ranked(api)["tests"]] == ["smoke", "xray"]
+
+
+def test_chosen_roles_belong_to_the_model_and_follow_its_edits(api):
+    api.open(ss.examples.asia())
+    api("diagnose.choose", targets=["lung"], tests=["xray"], costs=[])
+    api("build.rename_node", name="lung", new_name="cancer")
+    roles = {name: note.role for name, note in api.model.annotations.notes.items() if note.role}
+    assert roles == {"cancer": "target", "xray": "observation"}
+    assert api("diagnose.choices")["targets"] == ["cancer"]
+    api("diagnose.choose", targets=[], tests=[], costs=[])
+    assert api("diagnose.choices")["guessed"]
+
+
+def test_in_a_dynamic_model_a_role_and_a_cost_hold_at_every_step(api):
+    api.open(ss.examples.umbrella())
+    assert api("diagnose.usual_tests", targets=["Rain"]) == ["Umbrella"]
+    api("diagnose.choose", targets=["Rain"], tests=["Umbrella"], costs=[["Umbrella", 2]])
+    chosen = api("diagnose.choices")
+    assert chosen["targets"] == ["Rain@0", "Rain@1", "Rain@2"]
+    assert chosen["costs"] == [[f"Umbrella@{step}", 2] for step in range(3)]
+
+
+def test_a_test_is_worth_what_it_gains_by_changing_the_action(api):
+    api.open(ss.examples.rare_disease())
+    cause, sign = api.model.variables
+    api("diagnose.choose", targets=[cause], tests=[sign], costs=[[sign, 0.01]])
+    api("diagnose.weigh", about=cause, worths=[TREAT, WAIT])
+    ranking, ill = ranked(api), api.model.given()[cause]["yes"]
+    gain = ill * 0.95 * 70 - (1 - ill) * 0.05 * 1  # Of treating those who test positive, over waiting.
+    now = {"treat": 70 * ill + 99 * (1 - ill), "wait": 100 * (1 - ill)}
+    (test,) = ranking["tests"]
+    assert dict(ranking["advice"]["options"]) == near(now)
+    assert test["net"] == near(now["wait"] + gain - max(now.values()) - 0.01)
+    assert [outcome["action"] for outcome in test["outcomes"]] == ["treat", "wait"]
+
+    api("build.rename_state", name=cause, place=0, new_name="ill")
+    ranking = ranked(api)
+    assert (ranking["advice"], "have changed" in ranking["problem"]) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("worths", "message"),
+    [([TREAT], "at least two"), ([TREAT, TREAT], "'treat'"), ([TREAT, ["wait", [["no", 1]]]], "utility for 'yes'")],
+)
+def test_utilities_that_cannot_be_weighed_are_refused(api, worths, message):
+    api.open(ss.examples.asia())
+    with pytest.raises(Refused, match=message):
+        api("diagnose.weigh", about="lung", worths=worths)
+    assert ranked(api)["advice"] is None
 
 
 def test_diagnosis_is_exact_while_explore_estimates(api):
@@ -139,7 +188,7 @@ def test_a_table_of_sequences_is_placed_by_its_own_columns(api, tmp_path):
     assert (series["sequences"], series["labels"][-1], series["forecastFrom"]) == (["Rome", "Oslo"], "2024-03-06", 5)
     assert first_state(series) == near([*FILTERED, 0.646936])
     assert first_state(tracked(api, sequence=1, mode="smooth")) == near(SMOOTHED)
-    saved = pl.read_csv(api("time.save", **TRACK | {"ahead": 1}))
+    saved = pl.read_csv(api("time.save", shown=api("time.table"), **TRACK | {"ahead": 1}))
     assert saved["Sequence"].to_list() == ["Rome"] * 2 + ["Oslo"] * 6
     assert saved["forecast"].arg_true().to_list() == [1, 7]
     assert saved["Rain=yes"][2:].to_list() == near([*FILTERED, 0.646936])
@@ -152,7 +201,11 @@ def test_a_long_table_comes_a_window_at_a_time(api, tmp_path):
     windows = [tracked(api, page=page) for page in (2, 1, 0)]
     assert [label for window in windows for label in window["labels"]] == list(range(1000))
     assert [p for window in windows for p in first_state(window)] == near(umbrella.filter(days)["Rain=yes"].to_list())
-    assert pl.read_csv(api("time.save", **TRACK | {"ahead": 2}))["step"].to_list() == list(range(1002))
+    request = TRACK | {"ahead": 2, "shown": api("time.table")}
+    assert pl.read_csv(api("time.save", **request))["step"].to_list() == list(range(1002))
+    api("time.upload", file=path, options={})
+    with pytest.raises(Refused, match="changed in another tab"):
+        api("time.save", **request)
     with pytest.raises(Refused, match="0 to 1,000 steps ahead"):
         tracked(api, ahead=10**6)
 

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import sepset as ss
+from sepset.editing import describe
 from tests.support.analysis import AWKWARD, awkward, lesson
 
 
@@ -59,6 +60,57 @@ def test_a_consultation_ranks_tests_and_explains_itself(bench):
     assert bench.belief("lung", "yes") == pytest.approx(0.2458, abs=1e-4)
 
 
+def test_roles_are_saved_and_actions_are_weighed_by_keyboard(bench, new_tab):
+    bench.open(ss.examples.asia(), "diagnose")
+    bench.state("dysp", "yes").click()
+    (other := new_tab()).visit(f"#{bench.id}/diagnose")
+    keys = bench.page.keyboard
+    press(bench, "Choose…")
+    for name in ("(tub)", "(bronc)"):
+        bench.page.get_by_role("group", name="Diagnoses").get_by_role("checkbox", name=name).press("Space")
+    bench.settle()
+    (cost := bench.page.get_by_label("Cost of xray")).fill("two")
+    keys.press("Enter")
+    bench.settle()
+    cost.fill("2")  # The dialog has stayed open.
+    keys.press("Enter")
+    bench.settle()
+    assert ss.load(bench.saved("xdsl")).annotations.notes["lung"].role == "target"
+
+    bench.page.get_by_role("button", name="Weigh actions…").press("Enter")
+    expect(bench.page.get_by_label("Action 1")).to_be_focused()
+    for text in (AWKWARD[0], "wait", "70", "0", "85"):
+        keys.press("Control+a")
+        keys.type(text)
+        keys.press("Tab")
+    keys.type("100")
+    keys.press("Enter")
+    for tab in (bench, other):
+        tab.page.evaluate("dispatchEvent(new Event('focus'))")
+        assert numbers(tab, "Actions", "utility") == near([83.4586, 89.7241])
+        assert numbers(tab, "Tests", "net")[0] == pytest.approx(4.128, abs=1e-3)
+    expect(bench.page.get_by_role("group", name="Result of xray")).to_contain_text(f"→ {AWKWARD[0]}")
+
+
+def test_decide_uses_labels_and_fills_a_narrow_window(bench):
+    model = describe(ss.examples.oil_wildcatter(), "Drill", label="Sink a well", state_labels={"yes": "go ahead"})
+    bench.page.set_viewport_size({"width": 600, "height": 800})
+    bench.open(model, "decide")
+    policy = bench.page.get_by_role("table", name="Policy for Drill")
+    expect(policy).to_contain_text("then Sink a well")
+    expect(policy).to_contain_text("go ahead")
+    assert bench.page.get_by_role("complementary", name="Decide").bounding_box()["width"] == 600
+
+
+def test_decide_offers_a_way_on_where_decisions_have_no_order(bench):
+    nodes = {name: ss.Decision(["left", "right"]) for name in ("Ann", "Ben")}
+    bench.open(ss.InfluenceDiagram(nodes | {"Meet": ss.Utility([[3, 0], [0, 1]], ["Ann", "Ben"])}), "decide")
+    expect(bench.page.get_by_role("complementary").get_by_role("alert")).not_to_contain_text("limited_memory")
+    press(bench, "Let decisions see only their parents")
+    expect(bench.page.get_by_text("Each decision sees only its parents.")).to_be_visible()
+    assert utility(bench) == 3
+
+
 def test_a_slow_double_click_answers_one_test_only(bench):
     bench.open(ss.examples.laser_printer(), "diagnose")
     for count in (1, 2):
@@ -98,7 +150,7 @@ def test_the_umbrella_is_filtered_smoothed_and_forecast(bench, tmp_path):
         bench.page.get_by_label(f"Umbrella at step {step}").select_option(label=state)
     assert numbers(bench, "Rain by step", "value")[:6] == near(filtered)
     expect(bench.page.get_by_role("img", name="Rain over 6 steps")).to_contain_text("forecast")
-    press(bench, "Smooth")
+    press(bench, "In hindsight")
     assert numbers(bench, "Rain by step", "value")[:6] == near(smoothed)
 
     ss.write_table({"Umbrella": seen}, path := tmp_path / "days.csv")

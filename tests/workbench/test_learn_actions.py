@@ -1,12 +1,16 @@
 """The Learn view's actions, without a browser."""
 
+import ast
 import gzip
+import os
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 import sepset as ss
 from sepset.learning import cross_validate
+from sepset.workbench import advice
 from sepset.workbench.views.learn import jobs
 from tests.support.analysis import QUICK, ended, table_of
 from tests.support.workbench import Api, Refused, serving
@@ -243,10 +247,82 @@ def test_scoring_names_an_unknown_value_and_leaves_impossible_rows_empty(api, tm
     assert "'often'" in ended(api, "learn.scoring")["error"]
     api("learn.score", targets=["bronc"], unknown="missing")
     assert ended(api, "learn.scoring")["scores"]["impossible"] == 1
-    scored = pl.read_csv(api("learn.save_scores"))
+    scored = pl.read_csv(api("learn.save_scores", job=api("learn.scoring")["id"]))
     assert scored["Land"].to_list() == ["NA", "DE"]
     expected = ss.examples.asia().given({"tub": "no", "either": "no"})["bronc"]["yes"]
     assert scored["bronc=yes"].to_list() == [None, pytest.approx(expected)]
+
+
+def test_scores_that_are_out_of_date_are_not_given_and_removed_rows_leave_no_copy(api, tmp_path):
+    api.open(ss.examples.sprinkler())
+    (path := tmp_path / "new.csv").write_text("Name,Wet\nPrivate Person,yes\n")
+    api("learn.upload_rows", file=path, options={})
+    api("learn.score", targets=["Rain"])
+    job = ended(api, "learn.scoring")["id"]
+    with pytest.raises(Refused, match="Score them again"):
+        api("learn.save_scores", job="an earlier one")
+    api("build.delete_nodes", names=["Cloudy"])
+    with pytest.raises(Refused, match="Score them again"):
+        api("learn.save_scores", job=job)
+
+    def copies():
+        return sum(b"Private Person" in file.read_bytes() for file in folder.rglob("*") if file.is_file())
+
+    folder = api.server.workspace.folder / api.id
+    assert copies() == 2
+    assert os.name == "nt" or folder.stat().st_mode & 0o077 == 0
+    api("learn.remove_rows")
+    assert (copies(), api("learn.rows"), api("learn.scoring")) == (0, None, {"state": None})
+
+
+def test_arcs_are_not_judged_on_the_rows_that_they_were_learned_from(api, lawn, tmp_path):
+    def quality(kind):
+        api("learn.start", kind=kind)
+        ended(api)
+        return api("learn.result")["quality"]
+
+    api.open()
+    upload(api, lawn)
+    api("learn.configure", changes={"confidence": "none", "folds": 2})
+    assert "model" in quality("learn")
+    api("learn.use", job=api("learn.result")["id"])
+    api("build.delete_nodes", names=["Cloudy"])
+    upload(api, lawn)
+    assert "learned from these very rows" in quality("fit")["error"]
+    upload(api, table_of(ss.examples.sprinkler(), tmp_path / "other.csv", seed=1))
+    assert "model" in quality("fit")
+
+
+def test_a_second_server_leaves_the_first_ones_job_running(api, lawn, monkeypatch):
+    api.open()
+    upload(api, lawn)
+    api("learn.configure", changes=ENDLESS)
+    api("learn.start", kind="learn")
+    with monkeypatch.context() as second_server:
+        second_server.setattr(jobs, "_processes", {})
+        second_server.setattr(jobs, "_claims", {})
+        assert api("learn.progress")["state"] == "running"
+        with pytest.raises(Refused, match="Cancel it there"):
+            api("learn.cancel")
+    assert api("learn.cancel")["state"] == "cancelled"
+
+
+def test_advice_names_the_pages_controls(api, tmp_path):
+    api.open()
+    lines = [f"{0.5 + row % 3},{'lost' if row == 7 else row * 1.5},{'ab'[row % 2]}" for row in range(50)]
+    text = "\n".join(["Dose,Weight,Ward", *lines])
+    table = upload(api, tmp_path / "doses.csv", text.encode())
+    assert "“Marks of a missing cell”" in columns(table)["Weight"]["error"]
+    assert any("“Bins…”" in notice for notice in table["notices"])
+    with pytest.raises(Refused, match="“Line of the column names” counts from 1"):
+        api("learn.reread", options={"header_line": 0})
+
+
+def test_every_reworded_phrase_is_still_the_librarys():
+    own = Path(advice.__file__)
+    trees = (ast.parse(path.read_bytes()) for path in own.parents[1].rglob("*.py") if own.parent not in path.parents)
+    texts = "\0".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    assert [phrase for phrase in [*advice.REWORDED, *advice.CUT_FROM] if phrase not in texts] == []
 
 
 def test_cases_are_drawn_from_the_open_model(api):

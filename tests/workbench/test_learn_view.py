@@ -59,6 +59,11 @@ def test_a_learned_network_is_saved_and_loads_in_python(bench, lawn):
     saved = ss.load(bench.saved("json"))
     assert saved == ss.learn(lawn)
     assert saved.dag.is_equivalent(ss.examples.sprinkler().dag)
+    press(bench, "1 Table and rules")
+    press(bench, "Another table…")
+    drop(bench, table_of(ss.examples.sprinkler(), lawn, seed=1))
+    press(bench, "2 Result")
+    expect(bench.page.get_by_text("The table or the settings have changed since.")).to_be_visible()
     bench.view("Diagnose")
     expect(bench.page.get_by_role("region", name="Diagnoses").locator("b")).to_have_text("Rain")
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sepset.errors import SepsetError
 from sepset.runtime.notices import holding_notices
 from sepset.workbench import views
+from sepset.workbench.advice import worded
 from sepset.workbench.calls import ACTIONS, Call, Download
 from sepset.workbench.refusals import NotFoundError, described, explained
 from sepset.workbench.wire import check_arguments, encoded
@@ -28,7 +29,7 @@ def dispatch(name: str, call: Call, arguments: Mapping[str, Any], known_shape: s
             result = function(call, **arguments)
         if isinstance(result, Download):
             return Reply(200, result)
-        envelope = {"result": result, "notices": [_without_paths(text, call) for text in dict.fromkeys(notices)]}
+        envelope = {"result": result, "notices": [_without_paths(text, call) for text in worded(notices)]}
         if call.committed is not None:
             envelope["document"] = call.committed.described(known_shape)
         if "version" in vars(call):

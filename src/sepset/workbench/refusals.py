@@ -4,6 +4,7 @@ import traceback
 from typing import Any
 
 from sepset.errors import SepsetError, TooLargeError
+from sepset.workbench.advice import for_the_page
 
 
 class RequestError(SepsetError, ValueError):
@@ -66,7 +67,7 @@ def described(error: BaseException) -> dict[str, Any]:
     variable = getattr(error, "variable", None)
     return {
         "kind": type(error).__name__,
-        "message": str(error),
+        "message": for_the_page(str(error)),
         "variables": [variable] if isinstance(variable, str) else list(getattr(error, "variables", ())),
         "row": getattr(error, "row", None),
         "field": getattr(error, "field", None),

@@ -1,5 +1,6 @@
 """Reading GeNIe XDSL files."""
 
+import re
 from collections.abc import Iterator
 
 from sepset.formats.directed import Directed
@@ -13,6 +14,7 @@ from sepset.model.annotations import ROLES
 from sepset.model.deterministic import Deterministic
 
 KINDS = {**dict.fromkeys(["cpt", "deterministic", "noisymax"], CHANCE), "mau": SUM, "equation": NUMERIC}
+_SERIAL_LABEL = re.compile(r"F\d+")  # Diagnostic models number their states so, which would hide "present".
 _TABLES = {"utility": "utilities", "mau": "weights"}
 
 
@@ -64,7 +66,7 @@ def _node(
     node.parents, node.extras = tuple(element.child("parents").text.split()), properties.get("sepset", "")
     if LABELS_ARE_STATES in properties and all(labels) and len(set(labels)) == len(labels):
         node.states, real_names[node.name] = labels, dict(zip(ids, labels, strict=True))
-    else:
+    elif "diagtype" not in declared.attributes or not all(map(_SERIAL_LABEL.fullmatch, labels)):
         node.state_labels = labels
     node.role = role if (role := declared.attributes.get("diagtype", "")) in ROLES else ""
     node.faults = tuple(name for name, state in zip(node.states, states, strict=True) if state.get("fault") == "true")

@@ -1,5 +1,6 @@
 """Uploaded tables, kept in a document's folder so that they outlast a reload and a restart."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -46,6 +47,11 @@ class KeptTable:
                 f"{self.name} is empty: it has no {'rows below its header' if source.names else 'columns'}."
             )
         return replace(source, origin=replace(source.origin, path=self.name))
+
+    def digest(self) -> str:
+        """Return a key that is the same for another upload of the same file."""
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def entry(self) -> dict[str, Any]:
         return {"file": self.path.name, "name": self.name, "options": asdict(self.options)}

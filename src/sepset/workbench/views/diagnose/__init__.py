@@ -1,3 +1,4 @@
 """The Diagnose view."""
 
 from sepset.workbench.views.diagnose import actions as actions
+from sepset.workbench.views.diagnose import choices as choices

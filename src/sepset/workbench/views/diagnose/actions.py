@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from sepset import Case, diagnosis
-from sepset.diagnosis.arguments import checked_costs
 from sepset.workbench.calls import Call, action
 from sepset.workbench.views.diagnose import roles
-from sepset.workbench.views.remembered import recalled, remember
+from sepset.workbench.views.diagnose.choices import Choices, choices, utilities_of
 
-CHOICES = "diagnose.json"
 MAX_TESTS = 30
 MAX_CURVES = 8
 MAX_TIPPING_POINTS = 5
@@ -19,43 +17,12 @@ CURVE_POINTS = (1 - np.cos(np.linspace(0, np.pi, 81))) / 2
 
 
 @action
-def choose(
-    call: Call, targets: list[str] | None, tests: list[str] | None, costs: list[tuple[str, float]] | None = None
-) -> None:
-    """Keep the user's targets, tests and costs. None goes back to the default."""
-    for name in [*(targets or ()), *(tests or ()), *dict(costs or ())]:
-        call.snapshot.plain.index(name)
-    checked_costs(call.snapshot.plain, dict(costs or ()))
-    remember(call.folder / CHOICES, targets=targets, tests=tests, costs=costs or [])
-
-
-@action
-def usual_tests(call: Call, targets: list[str]) -> list[str]:
-    return roles.usual_tests(call.snapshot.plain, targets)
-
-
-@action
-def setup(call: Call, edition: int = 0) -> dict[str, Any]:
-    """Return the targets, tests and costs in force. The page raises `edition` to ask again."""
-    model, kept = call.snapshot.plain, recalled(call.folder / CHOICES)
-    chosen, marked = [name for name in kept.get("targets") or () if name in model], roles.with_role(model, "target")
-    targets = chosen or marked or roles.guessed_targets(model)
-    own_tests = kept.get("tests") is not None and bool(chosen or not kept.get("targets"))
-    tests = kept["tests"] if own_tests else roles.usual_tests(model, targets)
-    return {
-        "targets": targets,
-        "origin": "chosen" if chosen else "model" if marked else "guessed",
-        "tests": [name for name in tests if name in model and name not in targets],
-        "ownTests": own_tests,
-        "costs": [pair for pair in kept.get("costs", ()) if pair[0] in model],
-    }
-
-
-@action
-def rank(call: Call, targets: list[str], tests: list[str], costs: list[tuple[str, float]]) -> dict[str, Any]:
+def rank(call: Call, edition: int = 0) -> dict[str, Any]:
     """Return the states of the targets, likeliest first, and the tests, best first, with what each result would do."""
-    case = _exact_case(call)
-    ranking = diagnosis.next_tests(case, targets, tests, costs=dict(costs) or None, separately=len(targets) > 1)
+    case, chosen = _exact_case(call), choices(call)
+    targets, costs = chosen.targets, dict(chosen.costs) or None
+    ranking = diagnosis.next_tests(case, targets, chosen.tests, costs=costs, separately=len(targets) > 1)
+    weighed, problem = _weighed(case, chosen)
     priors = case.model.given().marginals(*targets)
     faults = {name: set(roles.faults(case.model, name)) for name in targets}
 
@@ -63,15 +30,19 @@ def rank(call: Call, targets: list[str], tests: list[str], costs: list[tuple[str
         return found.state in faults[found.variable]
 
     def described(test: diagnosis.Candidate) -> dict[str, Any]:
+        name = test.variable
+        actions = {outcome.state: outcome.action for outcome in weighed.outcomes(name)} if weighed else {}
         outcomes = [
             {
                 "state": outcome.state,
                 "probability": outcome.probability,
                 "leading": max(filter(is_fault, outcome.diagnoses), key=lambda found: found.probability)._asdict(),
+                "action": actions.get(outcome.state),
             }
-            for outcome in ranking.outcomes(test.variable)
+            for outcome in ranking.outcomes(name)
         ]
-        return {"variable": test.variable, "bits": test.information, "cost": test.cost, "outcomes": outcomes}
+        worth = {"value": test.value, "cost": test.cost, "net": test.score if weighed else None}
+        return {"variable": name, "bits": ranking[name].information, **worth, "outcomes": outcomes}
 
     return {
         "diagnoses": [
@@ -79,9 +50,23 @@ def rank(call: Call, targets: list[str], tests: list[str], costs: list[tuple[str
             for found in sorted(ranking.diagnoses, key=lambda found: -found.probability)
         ],
         "entropy": ranking.entropy,
-        "tests": [described(test) for test in ranking[:MAX_TESTS]],
+        "tests": [described(test) for test in (weighed or ranking)[:MAX_TESTS]],
         "testCount": len(ranking),
+        "advice": None
+        if weighed is None
+        else {"best": weighed.action, "options": [*weighed.expected_utilities.items()]},
+        "problem": problem,
     }
+
+
+def _weighed(case: Case, chosen: Choices) -> tuple[diagnosis.Ranking | None, str | None]:
+    """Return the tests ranked by their worth, or why the utilities no longer fit a model that has been edited."""
+    if chosen.about is None:
+        return None, None
+    utilities = utilities_of(chosen.worths)
+    if any(set(row) != set(case.model.states(chosen.about)) for row in utilities.values()):
+        return None, f"The states of {chosen.about!r} have changed, so say again what each action is worth."
+    return diagnosis.next_tests(case, chosen.about, chosen.tests, costs=dict(chosen.costs), utilities=utilities), None
 
 
 @action

@@ -35,8 +35,6 @@ def guessed_targets(model: Model) -> list[str]:
 def usual_tests(model: Model, targets: Sequence[str]) -> list[str]:
     """Return what can probably be observed. Between several causes and their signs lie steps that cannot."""
     others = [name for name in model.variables if name not in targets]
-    if marked := set(with_role(model, "observation")):
-        return [name for name in others if name in marked]
     if not isinstance(model, Network):
         return others
     if len(targets) == 1:

@@ -10,6 +10,7 @@ from sepset import DataError
 from sepset.data import CodedTable
 from sepset.data.source import Source
 from sepset.runtime.notices import holding_notices
+from sepset.workbench.advice import for_the_page, worded
 from sepset.workbench.views.kept_tables import KeptTable
 from sepset.workbench.views.learn.settings import Settings, only
 
@@ -29,7 +30,7 @@ def describe(table: KeptTable, settings: Settings) -> dict[str, Any]:
             try:
                 coded = settings.coded(sound) if sound.names else None
             except DataError as error:
-                problem = str(error)
+                problem = for_the_page(str(error))
     facts = {name: {"use": "faulty", "error": message} for name, message in faults.items()}
     facts |= _coded_columns(coded) if coded else {}
     if settings.weights in source.names:
@@ -38,7 +39,7 @@ def describe(table: KeptTable, settings: Settings) -> dict[str, Any]:
     return {
         "rows": coded.rows if coded else source.rows,
         "columns": [{"name": name} | (facts.get(name) or unused.get(name) or {"use": "out"}) for name in source.names],
-        "notices": notices,
+        "notices": worded(notices),
         "problem": problem,
     }
 
@@ -53,7 +54,7 @@ def _faults(source: Source, settings: Settings) -> dict[str, str]:
             try:
                 unweighted.coded(replace(source, names=[name, filler], column=pair.__getitem__))
             except DataError as error:
-                faults[name] = str(error)
+                faults[name] = for_the_page(str(error))
     faults.pop(str(settings.weights), None)
     return faults
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ from typing import Any
 
 from sepset import save
 from sepset.workbench.calls import RequestError
+from sepset.workbench.views.learn.claims import claim, is_claimed
 from sepset.workbench.views.remembered import recalled, remember
 
 TASK, STATUS, GIVEN_MODEL, MODEL, SCORES = "task.json", "status.json", "given.json", "model.json", "scores.csv"
@@ -19,6 +21,7 @@ RUNS, SCORINGS = "runs", "scorings"
 WORKER = "sepset.workbench.views.learn.worker"
 
 _processes: dict[str, "subprocess.Popen[bytes]"] = {}
+_claims: dict[str, sqlite3.Connection] = {}
 _watching = threading.RLock()
 
 
@@ -38,6 +41,7 @@ class Job:
         # The worker ends when its standard input closes, so it never outlives the server.
         command = [sys.executable, "-P", "-m", WORKER, str(self.folder)]
         with _watching:
+            _claims[self.id] = claim(self.folder)
             _processes[self.id] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
 
     def report(self, **changes: Any) -> dict[str, Any]:
@@ -51,7 +55,7 @@ class Job:
             status = recalled(self.folder / STATUS)
             if ended:
                 _end(self.id)
-                if status.get("state") == "running":
+                if status.get("state") == "running" and not is_claimed(self.folder):
                     status = self.report(state="interrupted")
         return status
 
@@ -60,6 +64,8 @@ class Job:
         with _watching:
             _end(self.id)
             if recalled(self.folder / STATUS).get("state") == "running":
+                if is_claimed(self.folder):
+                    raise RequestError("Another workbench on this computer is doing this work. Cancel it there.")
                 self.report(state="cancelled")
 
     def discard(self) -> None:
@@ -102,6 +108,14 @@ class Jobs:
                 if other.id not in kept:
                     other.discard()
 
+    def clear(self) -> None:
+        """Delete every job, with all that it wrote."""
+        with _watching:
+            earlier = self._kept()
+            remember(self._index, jobs=[])
+            for job in earlier:
+                job.discard()
+
     def _kept(self) -> list[Job]:
         return [Job(self._folder / name) for name in recalled(self._index).get("jobs", ())]
 
@@ -109,7 +123,7 @@ class Jobs:
 def end_all() -> None:
     """End every worker that this server started."""
     with _watching:
-        for job in list(_processes):
+        for job in list(_claims):
             _end(job)
 
 
@@ -117,3 +131,5 @@ def _end(job: str) -> None:
     if process := _processes.pop(job, None):
         with process:
             process.kill()
+    if lock := _claims.pop(job, None):
+        lock.close()

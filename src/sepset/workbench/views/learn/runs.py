@@ -33,6 +33,7 @@ def start(call: Call, kind: Literal["learn", "fit"]) -> dict[str, Any]:
     if kind == "learn" and (faulty := next((column for column in columns if column["use"] == "faulty"), None)):
         raise RequestError(faulty["error"], faulty["name"])
     task = {"kind": kind, "table": table.entry(), "settings": asdict(settings), "base": call.version.head.step.model}
+    task |= {"digest": (digest := table.digest()), "seen": kind == "fit" and _arcs_come_from(call, digest)}
     call.workspace.on_close(end_all)
     Jobs(call.folder, RUNS).start(task, call.model if kind == "fit" else None)
     return progress(call)
@@ -66,13 +67,12 @@ def result(call: Call, version: str | None = None) -> dict[str, Any] | None:
     """Return the latest model's report and checks. `version` only tells the page when to ask again."""
     if (job := Jobs(call.folder, RUNS).fruitful) is None:
         return None
-    status, task, table = job.status(), job.task, Slot(call.folder, TABLE).table
+    status, task = job.status(), job.task
     in_use = call.model == _model_of(job.folder)
     return {
         "id": job.id,
         "kind": task["kind"],
-        "table": task["table"]["name"],
-        "sameTable": table is not None and table.entry() == task["table"],
+        "table": task["table"],
         "settings": task["settings"],
         "running": status["state"] == "running",
         **{stage: status.get(stage) for stage in ("model", "quality", "confidence")},
@@ -96,8 +96,11 @@ def use(call: Call, job: str, automatic: bool = False) -> None:
         return
     task, learned, own, snapshot = finished.task, _model_of(finished.folder), call.model, call.snapshot
     precious, title = not _is_replaceable(call), call.version.described(call.version.shape)["title"]
+    before = call.version.head.step.model
     call.commit(learned, f"{'Fit to' if task['kind'] == 'fit' else 'Learn from'} {task['table']['name']}")
     remember(call.folder / USED, job=job, model=call.version.head.step.model)
+    if task["kind"] == "learn":
+        remember(call.folder / USED, digest=task["digest"], before=before if precious else None)
     if precious:
         name = f"{title} (before learning)"
         earlier = snapshot.changed(model=own.annotated(replace(own.annotations, name=name)))
@@ -117,6 +120,12 @@ def _finished(call: Call, identity: str) -> Job:
     if (job := Jobs(call.folder, RUNS).fruitful) is None or job.id != identity:
         raise RequestError("A newer model has been learned since. Use that one.")
     return job
+
+
+def _arcs_come_from(call: Call, digest: str) -> bool:
+    """Say whether the open model was learned from this very table, edited since or not. Undo takes that back."""
+    used = recalled(call.folder / USED)
+    return used.get("digest") == digest and call.version.head.step.model != used["before"]
 
 
 def _is_replaceable(call: Call) -> bool:

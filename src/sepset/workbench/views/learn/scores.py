@@ -7,7 +7,7 @@ from sepset import MarkovField, Network
 from sepset.data.matching import match_headers
 from sepset.runtime.notices import holding_notices
 from sepset.workbench.calls import Call, Download, RequestError, action
-from sepset.workbench.views.kept_tables import KeptTable, Slot
+from sepset.workbench.views.kept_tables import Slot
 from sepset.workbench.views.learn.jobs import SCORES, SCORINGS, Jobs, end_all
 from sepset.workbench.views.learn.study import settings_of
 
@@ -16,10 +16,15 @@ ROWS = "scored"
 
 @action
 def upload_rows(call: Call, options: dict[str, Any]) -> None:
-    jobs = Jobs(call.folder, SCORINGS)
-    if jobs.is_busy:
-        raise RequestError("Rows are being scored. Cancel that first, or wait for it.")
-    Slot(call.folder, ROWS).take_upload(call, options)
+    _free_slot(call).take_upload(call, options)
+    Jobs(call.folder, SCORINGS).clear()
+
+
+@action
+def remove_rows(call: Call) -> None:
+    """Delete the rows, and the scores that repeat them."""
+    _free_slot(call).clear()
+    Jobs(call.folder, SCORINGS).clear()
 
 
 @action
@@ -51,12 +56,12 @@ def score(call: Call, targets: list[str], unknown: Literal["error", "missing"] =
 
 @action
 def scoring(call: Call) -> dict[str, Any]:
-    """Return how the latest scoring stands, and whether it is of the present table and model."""
+    """Return how the latest scoring stands, and whether it is of the present model and marks of missing cells."""
     if (job := Jobs(call.folder, SCORINGS).latest) is None:
         return {"state": None}
-    status, task, table = job.status(), job.task, Slot(call.folder, ROWS).required()
-    current = task["table"] == table.entry() and task["base"] == call.version.head.step.model
-    return {**status, **task["options"], "seconds": time.time() - status["started"], "current": current}
+    status, task = job.status(), job.task
+    current = task["base"] == call.version.head.step.model and task["options"]["missing"] == settings_of(call).missing
+    return {**status, **task["options"], "id": job.id, "seconds": time.time() - status["started"], "current": current}
 
 
 @action
@@ -67,9 +72,16 @@ def cancel_scoring(call: Call) -> dict[str, Any]:
 
 
 @action
-def save_scores(call: Call) -> Download:
-    if (job := Jobs(call.folder, SCORINGS).latest) is None or job.status()["state"] != "done":
-        raise RequestError("No rows have been scored yet.")
-    return Download(
-        f"{KeptTable.of(call.folder, job.task['table']).stem}-scored.csv", (job.folder / SCORES).read_bytes()
-    )
+def save_scores(call: Call, job: str) -> Download:
+    """Return the scores that the page shows, unless another tab has made them out of date."""
+    status = scoring(call)
+    if status["state"] != "done" or status["id"] != job or not status["current"]:
+        raise RequestError("The rows or the model have changed since. Score them again.")
+    stem = Slot(call.folder, ROWS).required().stem
+    return Download(f"{stem}-scored.csv", (call.folder / SCORINGS / status["id"] / SCORES).read_bytes())
+
+
+def _free_slot(call: Call) -> Slot:
+    if Jobs(call.folder, SCORINGS).is_busy:
+        raise RequestError("Rows are being scored. Cancel that first, or wait for it.")
+    return Slot(call.folder, ROWS)

@@ -10,6 +10,7 @@ import sepset as ss
 from sepset.data import CodedTable
 from sepset.data.source import Source
 from sepset.runtime.notices import holding_notices
+from sepset.workbench.refusals import RequestError
 from sepset.workbench.views.kept_tables import KeptTable
 from sepset.workbench.views.learn import checks
 from sepset.workbench.views.learn.jobs import GIVEN_MODEL, MODEL, SCORES, Job
@@ -89,6 +90,11 @@ class _Study:
         return {"report": lines, "eitherWay": list(either_way)}
 
     def quality(self) -> dict[str, Any]:
+        if self._job.task["seen"]:
+            raise RequestError(
+                "This model's arcs were learned from these very rows, so no row is new to it and any figure would "
+                "flatter it. Learn a new network with your arcs as rules, or fit this one to other rows."
+            )
         return checks.quality(self._learner, self._coded, self._target, self._settings.folds)
 
     def confidence(self) -> dict[str, Any]:

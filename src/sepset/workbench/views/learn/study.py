@@ -1,7 +1,7 @@
 """The actions on a document's table and its settings."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -47,7 +47,7 @@ def _headers(table: KeptTable) -> tuple[str, ...]:
 def study(call: Call) -> dict[str, Any]:
     """Return the settings, and the table as they make it read."""
     table, settings = Slot(call.folder, TABLE).table, settings_of(call)
-    facts = table and {"name": table.name, "options": asdict(table.options)} | described(table, settings)
+    facts = table and table.entry() | described(table, settings)
     return {"settings": settings, "table": facts, "usualMissing": sorted(USUAL_MARKERS)}
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from sepset.runtime.notices import holding_notices
 from sepset.runtime.progress import Advance, showing_progress
+from sepset.workbench.advice import for_the_page, worded
 from sepset.workbench.refusals import explained
 from sepset.workbench.views.learn.jobs import Job
 from sepset.workbench.views.learn.stages import stages_of
@@ -88,11 +89,11 @@ def run(job: Job) -> None:
 def _outcome(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     with holding_notices() as notices:
         try:
-            return work() | {"notices": list(dict.fromkeys(notices))}
+            return work() | {"notices": worded(notices)}
         except MemoryError:
             return {"error": OUT_OF_MEMORY}
         except Exception as error:
-            return {"error": str(explained(error))}
+            return {"error": for_the_page(str(explained(error)))}
 
 
 def _end_with_the_server() -> None:

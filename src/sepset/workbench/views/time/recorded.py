@@ -12,6 +12,7 @@ from sepset.data.source import Source
 from sepset.model.prediction import headers_of
 from sepset.runtime.notices import holding_notices
 from sepset.temporal.sequences import KEY_NAMES
+from sepset.workbench.advice import worded
 from sepset.workbench.calls import Call, Download, RequestError, action
 from sepset.workbench.outline import states_of
 from sepset.workbench.views.kept_tables import Slot
@@ -50,7 +51,11 @@ def place_rows(call: Call, time: str | None, sequence: str | None) -> None:
 def table(call: Call, edition: int = 0) -> dict[str, Any] | None:
     """Return the table's name, the columns that are no variable, and which of those place the rows."""
     kept = Slot(call.folder, SLOT).table
-    return None if kept is None else {"name": kept.name, "spare": _spare_columns(call), **_keys(call)}
+    return (
+        None
+        if kept is None
+        else {"name": kept.name, "file": kept.path.name, "spare": _spare_columns(call), **_keys(call)}
+    )
 
 
 @action
@@ -80,13 +85,15 @@ def track(
         "pages": pages,
         "sequences": [] if names is None else names[:MAX_SEQUENCES_LISTED].cast(pl.String).to_list(),
         "advice": advice,
-        "notices": list(dict.fromkeys(notices)),
+        "notices": worded(notices),
     }
 
 
 @action
-def save(call: Call, variable: str, mode: Mode, ahead: int, approximate: bool) -> Download:
-    """Return the posteriors of every step of every sequence, as a table."""
+def save(call: Call, variable: str, mode: Mode, ahead: int, approximate: bool, shown: dict[str, Any]) -> Download:
+    """Return the posteriors of every step of every sequence, for the `table` that the page has shown."""
+    if shown != table(call):
+        raise RequestError("The table was changed in another tab. Look at it again before you download.")
     with holding_notices():
         frame, _ = _tracked(call, variable, mode, ahead, approximate)
     return Download.written("beliefs.csv", lambda path: write_table(frame, path))

@@ -1,5 +1,5 @@
 // Inputs that the analytic views share.
-import { html, useEffect, useMemo, useState } from "../../core/preact.js";
+import { html, useLayoutEffect, useMemo, useState } from "../../core/preact.js";
 import { typedNumber } from "../../core/numbers.js";
 import { Field } from "../../parts/index.js";
 
@@ -32,7 +32,7 @@ export function Check({ label, checked, onChange, ...rest }) {
 /** A text box that reports on Enter or on leaving it, and keeps what is being typed through a redraw. */
 export function Entry({ value, onChange, objection = () => "", ...rest }) {
   const [draft, setDraft] = useState(null);
-  useEffect(() => setDraft(null), [value]);
+  useLayoutEffect(() => setDraft(null), [value]); // A later effect could wipe out the first keys typed.
   function type({ currentTarget: box }) {
     box.setCustomValidity("");
     setDraft(box.value);

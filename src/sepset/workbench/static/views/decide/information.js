@@ -15,7 +15,7 @@ export function Information({ graph, decisions }) {
   const { result, error, busy } = useAnswer("decide.information", { before });
   const [shown, more] = useMore(result?.values ?? [], SHOWN);
   const when = decisions.length > 1 &&
-    html`<${Choice} aria-label="Known before" options=${decisions.map((name) => [name, `before ${name}`])} value=${before}
+    html`<${Choice} aria-label="Known before" options=${decisions.map((name) => [name, `before ${nameText(graph, name)}`])} value=${before}
       onChange=${setPicked} />`;
   return html`<${Section} title="Value of information" actions=${when}>
     <${Problem} error=${error} />
@@ -31,8 +31,8 @@ export function Information({ graph, decisions }) {
       ${more && html`<div>${more}</div>`}
       <${Note}>
         ${shown.length
-          ? `The most that is worth paying to know each for certain before ${result.before}.`
-          : `Nothing more can be known before ${result.before}.`}
+          ? `The most that is worth paying to know each for certain before ${nameText(graph, result.before)}.`
+          : `Nothing more can be known before ${nameText(graph, result.before)}.`}
         ${result.unvalued > 0 && ` ${counted(result.unvalued, "further variable")} went unvalued.`}
       <//>
     <//>`}

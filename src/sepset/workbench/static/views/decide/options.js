@@ -18,17 +18,18 @@ export function NextDecision({ graph, next }) {
           ${stateText(graph, name, state)}<//>`)}
     </div>`)}
     ${next.awaited.length > 0 && html`<${Note}>Choosing without seeing that would be worth:<//>`}
-    <${Options} advice=${next} taking=${(option) => enter(next.decision, option)} />
+    <${Options} graph=${graph} advice=${next} taking=${(option) => enter(next.decision, option)} />
   </div>`;
 }
 
 /** `taking(option)`, if given, makes the click handler of an option. */
-export function Options({ advice: { decision, options, best }, taking }) {
+export function Options({ graph, advice: { decision, options, best }, taking, label = `Options of ${decision}` }) {
   const worths = options.map(([, worth]) => worth);
   const [low, high] = [Math.min(0, ...worths), Math.max(0, ...worths)];
-  return html`<ul class="decide-options" aria-label=${`Options of ${decision}`}>
+  return html`<ul class="decide-options" aria-label=${label}>
     ${options.map(([option, worth]) => html`<li key=${option} class=${option === best ? "best" : ""} data-utility=${worth}>
-      <span class="row"><b class="clip">${option}</b>${option === best && html`<span class="tag">best</span>`}</span>
+      <span class="row"><b class="clip">${stateText(graph, decision, option)}</b>
+        ${option === best && html`<span class="tag">best</span>`}</span>
       <${Span} to=${worth} low=${low} high=${high} mark=${0} strong=${option === best} />
       <span class="number">${figure(worth)}</span>
       ${taking && html`<${Button} small kind=${option === best ? "primary" : undefined} aria-label=${`Take ${option}`}

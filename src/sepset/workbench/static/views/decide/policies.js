@@ -1,20 +1,23 @@
 // One decision's policy, as a table of rules.
 import { html } from "../../core/preact.js";
 import { Note, useMore } from "../analysis/lists.js";
+import { nameText, stateText } from "../analysis/wording.js";
 
 const SHOWN = 10;
 
-export function Policy({ policy: { decision, parents, rules, more } }) {
+export function Policy({ graph, policy: { decision, parents, rules, more } }) {
   const [shown, button] = useMore(rules, SHOWN);
-  if (!parents.length) return html`<p class="decide-plain-policy">${decision}: <b>${rules[0].option}</b></p>`;
-  return html`<div class="analysis-scroll">
+  const [title, chosen] = [nameText(graph, decision), (option) => html`<b>${stateText(graph, decision, option)}</b>`];
+  if (!parents.length) return html`<p>${title}: ${chosen(rules[0].option)}</p>`;
+  return html`<div class="analysis-scroll" tabindex="0">
       <table class="data analysis-table" aria-label=${`Policy for ${decision}`}>
         <thead><tr>${parents.map((parent, place) => html`<th>
-          ${place ? "and" : "If"} ${parent} is</th>`)}<th>then ${decision}</th></tr></thead>
+          ${place ? "and" : "If"} ${nameText(graph, parent)} is</th>`)}<th>then ${title}</th></tr></thead>
         <tbody>
           ${shown.map(({ when, option }) => html`<tr>
-            ${when.map((state) => html`<td>${state ?? html`<i class="muted">any</i>`}</td>`)}
-            <td><b>${option}</b></td>
+            ${when.map((state, place) =>
+              html`<td>${state === null ? html`<i class="muted">any</i>` : stateText(graph, parents[place], state)}</td>`)}
+            <td>${chosen(option)}</td>
           </tr>`)}
         </tbody>
       </table>

@@ -4,13 +4,15 @@ import { useStore } from "../../core/store.js";
 import { useAnswer } from "../../core/api.js";
 import { Canvas } from "../../canvas/canvas.js";
 import { Busy, Button, Problem, Section, Segmented, Side } from "../../parts/index.js";
+import { useEdition } from "../analysis/edition.js";
 import { Elsewhere } from "../analysis/elsewhere.js";
 import { Findings, onState } from "../analysis/findings.js";
-import { Answer } from "../analysis/lists.js";
+import { Answer, Note } from "../analysis/lists.js";
 import { Diagnoses, listed } from "./diagnoses.js";
-import { NextTests } from "./tests.js";
-import { Roles, RolesNote } from "./roles.js";
+import { NextTests, bestTest } from "./tests.js";
+import { Roles } from "./roles.js";
 import { Sensitivity } from "./sensitivity.js";
+import { Advice, Utilities } from "./utilities.js";
 import { Why } from "./why.js";
 
 const QUESTIONS = [["tests", "Next test"], ["why", "Why"], ["sensitivity", "Sensitivity"]];
@@ -43,38 +45,40 @@ export default function View() {
 function Consultation({ graph }) {
   const [question, setQuestion] = useState("tests");
   const [picked, setPicked] = useState(null);
-  const [choosing, setChoosing] = useState(false);
-  const [edition, setEdition] = useState(0);
-  const setup = useAnswer("diagnose.setup", { edition });
-  const roles = setup.result;
-  const fits = roles && [...roles.targets, ...roles.tests].every((name) => graph.byName.has(name));
-  const ranking = useAnswer("diagnose.rank", fits ? { targets: roles.targets, tests: roles.tests, costs: roles.costs } : null);
-  const ranked = fits ? ranking.result : null;
+  const [dialog, setDialog] = useState(null);
+  const [edition, changed] = useEdition();
+  const { result: choices, error } = useAnswer("diagnose.choices", { edition });
+  const ranking = useAnswer("diagnose.rank", { edition });
+  // After an undo, the last answer may be about variables that are gone.
+  const ranked = ranking.result?.diagnoses.every((one) => graph.byName.has(one.variable)) ? ranking.result : null;
   const subject = ranked && (ranked.diagnoses.find((one) => isSame(one, picked)) ?? listed(ranked.diagnoses)[0]);
-  const best = ranked?.tests[0]?.bits > 0 ? ranked.tests[0].variable : null;
-  const marks = useMemo(() => marksOf(roles?.targets ?? [], best), [roles, best]);
-  const change = html`<${Button} small disabled=${!roles} onClick=${() => setChoosing(true)}>Choose…<//>`;
+  const best = ranked && bestTest(ranked);
+  const marks = useMemo(() => marksOf(choices?.targets ?? [], best), [choices, best]);
+  const change = html`<${Button} small disabled=${!choices} onClick=${() => setDialog("roles")}>Choose…<//>`;
+  const editing = { choices, onSaved: changed, onClose: () => setDialog(null) };
   return html`<${Canvas} graph=${graph} marks=${marks} onState=${onState} />
     <${Side} label="Diagnose">
       <${Section} title="Findings"><${Findings} hint="None yet. Click a state on the canvas, or answer a test below." /><//>
       <${Section} title="Diagnoses" actions=${change}>
-        <${Problem} error=${setup.error ?? ranking.error} />
-        ${!ranked && (setup.busy || ranking.busy) && html`<${Busy} label="Ranking" />`}
+        <${Problem} error=${error ?? ranking.error} />
+        ${!ranked && ranking.busy && html`<${Busy} label="Ranking" />`}
         ${ranked && html`<${Answer} busy=${ranking.busy}>
           <${Diagnoses} graph=${graph} diagnoses=${ranked.diagnoses} subject=${subject} onPick=${setPicked} />
         <//>`}
-        ${roles && html`<${RolesNote} roles=${roles} />`}
+        ${choices?.guessed && html`<${Note}>The model does not say what its diagnoses are, so these are a guess.<//>`}
       <//>
       ${ranked && html`<div class="analysis-parts stack">
         <${Segmented} label="Question" options=${QUESTIONS} value=${question} onChange=${setQuestion} />
         ${question === "tests" && html`<${Answer} busy=${ranking.busy}>
+          <${Advice} graph=${graph} ranking=${ranked} onOpen=${() => setDialog("utilities")} />
           <${NextTests} graph=${graph} ranking=${ranked} /><//>`}
         ${question === "why" && html`<${Why} graph=${graph} subject=${subject} />`}
         ${question === "sensitivity" && html`<${Sensitivity} graph=${graph} subject=${subject} />`}
       </div>`}
     <//>
-    ${choosing && html`<${Roles} graph=${graph} roles=${roles} onSaved=${() => setEdition(edition + 1)}
-      onClose=${() => setChoosing(false)} />`}`;
+    ${choices && dialog === "roles" && html`<${Roles} ...${editing} />`}
+    ${choices && subject && dialog === "utilities" &&
+      html`<${Utilities} ...${editing} graph=${graph} subject=${subject.variable} />`}`;
 }
 
 const isSame = (one, other) => one.variable === other?.variable && one.state === other.state;

@@ -14,7 +14,7 @@ const STAGES = new Map([
 const INTERRUPTED = "The work stopped before its end: the workbench was closed, or memory ran out. Start it again.";
 
 /** `poll` is the action that says how the job stands. `act` runs one that starts or cancels it, and says if it did. */
-export function useJob(poll) {
+export function useJob(poll, edition) {
   const revision = useStore((state) => state.doc?.revision);
   const [status, setStatus] = useState(null);
   const [error, setError] = useState(null);
@@ -32,14 +32,14 @@ export function useJob(poll) {
   // A failed poll needs no message of its own: the frame says when the server is away, and the next poll tries again.
   const refresh = () => follow(poll).catch(() => {});
   const running = status?.state === "running";
-  useEffect(() => void refresh(), [revision]);
+  useEffect(() => void refresh(), [revision, edition]);
   useEffect(() => {
     const timer = running && setTimeout(refresh, POLL_MS);
     return () => clearTimeout(timer);
   }, [beat, running]);
   const act = (action, args) => follow(action, args).then(() => (setError(null), true), (refusal) =>
     (setError(refusal), false));
-  return { status, running, error, act, refresh };
+  return { status, running, error, act };
 }
 
 export function JobStatus({ job: { status, running, error }, onCancel }) {

@@ -16,7 +16,7 @@ const MEASURES = [
   ["logLikelihood", "Log likelihood of a row", "higher", (number) => (number === null ? "−∞" : decimals(number))],
 ];
 
-export function Quality({ quality }) {
+export function Quality({ quality, fitted }) {
   const { model, baseline, target, folds } = quality;
   return html`${"accuracy" in model && html`<p class="analysis-headline">
       <output aria-label="Accuracy" data-value=${model.accuracy}>${percent(model.accuracy)}</output>
@@ -34,7 +34,10 @@ export function Quality({ quality }) {
       </tbody>
     </table>
     <${Note}>
-      The rows were dealt into ${folds} parts, and each was predicted by a model made afresh from the others.
+      ${`The rows were dealt into ${folds} parts, and each was predicted `}
+      ${fitted
+        ? "with numbers fitted to the others. That is a fair test only if the arcs were chosen without these rows."
+        : "by arcs and numbers learned afresh from the others."}
       ${target === null && " Name a variable to predict to see accuracy and calibration too."}
     <//>
     ${quality.calibration && html`<${Calibration} target=${target} curves=${quality.calibration} />`}

@@ -35,7 +35,8 @@ function Learned({ study, job, result, status }) {
   const arcStyle = useMemo(() => graph && arcStyles(result.confidence, graph), [result, graph]);
   const part = chosenPart ?? (model.kind === "dynamic" && result.kind === "fit" ? "model" : "quality");
   const superseded = job.status.state !== "done" && !job.status.version.startsWith(result.id);
-  const outdated = !result.sameTable || JSON.stringify(result.settings) !== JSON.stringify(study.settings);
+  const basis = ({ table, settings }) => JSON.stringify([table?.file, table?.options, settings]);
+  const outdated = basis(result) !== basis(study);
   // A running job reports several times a second, which is no reason to draw a large network again.
   const canvas = useMemo(
     () => graph && html`<${Canvas} graph=${graph} bars=${result.inUse} arcStyle=${arcStyle}
@@ -44,7 +45,7 @@ function Learned({ study, job, result, status }) {
   );
   return html`${canvas ?? html`<div class="page"><${Problem} error=${preview.error} /></div>`}
     <${Side} label="Result">
-      <${Section} title=${`${result.kind === "fit" ? "Fitted to" : "Learned from"} ${result.table}`}>
+      <${Section} title=${`${result.kind === "fit" ? "Fitted to" : "Learned from"} ${result.table.name}`}>
         ${status}
         ${graph && html`<p>${counted(graph.nodes.length, "variable")} and ${counted(graph.arcs.length, "arc")}.</p>`}
         ${superseded
@@ -91,7 +92,7 @@ function Part({ part, result, study }) {
       ? html`<${Busy} label="This comes when its check is done." />`
       : html`<${Note}>This check was not made: it was switched off or cancelled, or the model is dynamic.<//>`;
   }
-  return html`${part === "quality" && html`<${Quality} quality=${found} />`}
+  return html`${part === "quality" && html`<${Quality} quality=${found} fitted=${result.kind === "fit"} />`}
     ${part === "confidence" && html`<${Confidence} confidence=${found} eitherWay=${result.model.eitherWay}
       study=${result.kind === "learn" && study.table && study} />`}
     ${part === "model" && html`<dl class="learn-facts" aria-label="Report">

@@ -15,7 +15,6 @@ import { uploadTo } from "./start.js";
 import { variablesOf } from "./study.js";
 
 const FEW_NAMES = 5;
-const NAMES_AN_OPTION = /`\w+`|\b(decimal|continuous|encoding|sheet|header_line)=|markers of missing/;
 
 export function Setup({ study, job, onStart }) {
   const { table, settings } = study;
@@ -40,8 +39,6 @@ export function Setup({ study, job, onStart }) {
         <${Problem} error=${faulty.length > 0 &&
           `Correct or leave out ${some(faulty.map((column) => column.name))}. The reason is shown below.`} />
         <${Notices} notices=${table.notices} />
-        ${[...table.notices, ...faulty.map((column) => column.error)].some((text) => NAMES_AN_OPTION.test(text)) &&
-        html`<${Note}>Such options are under “Reading the table”, and under “Bins…” beside a column.<//>`}
         <${Columns} study=${study} />
       </div>
     </div>

@@ -3,6 +3,7 @@ import { html, useEffect, useRef, useState } from "../../core/preact.js";
 import { useStore } from "../../core/store.js";
 import { commit, useAnswer } from "../../core/api.js";
 import { Busy, Problem, Segmented } from "../../parts/index.js";
+import { useEdition } from "../analysis/edition.js";
 import { useJob } from "./job.js";
 import { Result } from "./result.js";
 import { Scores } from "./scores.js";
@@ -20,7 +21,8 @@ export default function View() {
 
 function Learning({ id }) {
   const study = useStudy(id);
-  const job = useJob("learn.progress");
+  const [edition] = useEdition();
+  const job = useJob("learn.progress", edition);
   const learned = useAnswer("learn.result", job.status && { version: job.status.version });
   const [step, setStep] = useState(lastStep.get(id));
   const steps = useRef(null);

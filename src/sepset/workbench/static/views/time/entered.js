@@ -35,7 +35,7 @@ export function Entered({ doc, variable, mode, meaning, repeating, fixed }) {
       ? html`<td colspan=${doc.steps}>${cell(node, node.name, node.name)} <span class="muted">at every step</span></td>`
       : steps.map((step) => html`<td>${cell(node, `${node.name}@${step}`, `${node.name} at step ${step}`)}</td>`)}
   </tr>`;
-  return html`<${Series} answer=${answer} meaning=${meaning} />
+  return html`<${Series} answer=${answer} graph=${doc.model} meaning=${meaning}>
     <section class="card stack" aria-label="Observations">
       <div class="row"><h2 class="grow analysis-title">Observations</h2><${Steps} /></div>
       <div class="analysis-scroll">
@@ -55,7 +55,8 @@ export function Entered({ doc, variable, mode, meaning, repeating, fixed }) {
         ${doc.model.kind === "dynamic-diagram" &&
           html`<${Button} small onClick=${() => showView("decide")}>What to do next<//>`}
       </div>
-    </section>`;
+    </section>
+  <//>`;
 }
 
 function Cell({ node, label, finding, refused, onChange }) {

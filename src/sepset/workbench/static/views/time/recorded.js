@@ -31,17 +31,17 @@ function Tracked({ doc, table, variable, mode, meaning, edition, onChange }) {
   const paging = pages > 1 && html`
     <${Button} small disabled=${page >= pages - 1} onClick=${() => setPlace([sequence, page + 1])}>Earlier<//>
     <${Button} small disabled=${page <= 0} onClick=${() => setPlace([sequence, page - 1])}>Later<//>`;
-  return html`<${Series} answer=${answer} meaning=${meaning} actions=${paging} />
+  return html`<${Series} answer=${answer} graph=${doc.model} meaning=${meaning} actions=${paging}>
     ${advice?.decision && html`<section class="card stack" aria-label="Advice">
       <h2 class="analysis-title">Next: ${advice.decision}</h2>
       ${advice.awaited.length ? html`<${Note}>It is to see ${advice.awaited.join(", ")} first.<//>` : html`<${Options}
-        advice=${advice} />`}
+        graph=${doc.model} advice=${advice} />`}
     </section>`}
     <section class="card stack" aria-label="Table">
       <div class="row">
         <h2 class="grow clip analysis-title">${table.name}</h2>
         <${Button} small icon="download" disabled=${!answer.result}
-          onClick=${() => attempt(download("time.save", question))}>Download beliefs<//>
+          onClick=${() => attempt(download("time.save", { ...question, shown: table }))}>Download beliefs<//>
         <${Button} small kind="quiet" icon="trash" label="Remove the table"
           onClick=${() => attempt(ask("time.remove", {}).then(onChange))} />
       </div>
@@ -64,5 +64,6 @@ function Tracked({ doc, table, variable, mode, meaning, edition, onChange }) {
         onChange=${setApproximate} />`}
       <${Problem} error=${failure} />
       <${Notices} notices=${notices} />
-    </section>`;
+    </section>
+  <//>`;
 }

@@ -4,21 +4,30 @@ import { figure, percent } from "../../core/numbers.js";
 import { Busy, Problem } from "../../parts/index.js";
 import { Chart, MOST_SERIES, PERCENT_AXIS, roundAxis } from "../analysis/chart.js";
 import { Answer, Note } from "../analysis/lists.js";
+import { nameText, stateText } from "../analysis/wording.js";
 
 const MOST_MARKED = 60;
 const TICK_LETTERS = 80;
 
-export function Series({ answer: { result, error, busy }, meaning, actions }) {
+/** `children` are what changes the beliefs. They come right below the chart, so that both can be seen at once. */
+export function Series({ answer: { result, error, busy }, graph, meaning, actions, children }) {
+  const series = result && {
+    ...result,
+    variable: nameText(graph, result.variable),
+    states: result.states.map((state) => stateText(graph, result.variable, state)),
+  };
   return html`<section class="card stack" aria-label="Beliefs over time">
-    <div class="row">
-      <h2 class="analysis-title">${result?.variable ?? "Beliefs"} over time</h2>
-      <span class="muted grow">${meaning}</span>
-      ${actions}
-    </div>
-    <${Problem} error=${error} />
-    ${!result && !error && html`<${Busy} label="Following the steps" />`}
-    ${result && html`<${Answer} busy=${busy}><${Lines} series=${result} /><${Numbers} series=${result} /><//>`}
-  </section>`;
+      <div class="row">
+        <h2 class="analysis-title">${series?.variable ?? "Beliefs"} over time</h2>
+        <span class="muted grow">${meaning}</span>
+        ${actions}
+      </div>
+      <${Problem} error=${error} />
+      ${!series && !error && html`<${Busy} label="Following the steps" />`}
+      ${series && html`<${Answer} busy=${busy}><${Lines} series=${series} /><//>`}
+    </section>
+    ${children}
+    ${series && html`<section class="card"><${Answer} busy=${busy}><${Numbers} series=${series} /><//></section>`}`;
 }
 
 function Lines({ series: { variable, states, labels, rows, forecastFrom } }) {
@@ -29,7 +38,7 @@ function Lines({ series: { variable, states, labels, rows, forecastFrom } }) {
   const { y, lines } = states.length ? ofStates(states, rows) : ofNumber(rows);
   const series = lines.map((line) => ({ ...line, markers: rows.length <= MOST_MARKED }));
   return html`<${Chart} label=${`${variable} over ${labels.length} steps`} x=${x} y=${y} series=${series} shade=${shade}
-    width=${940} height=${290} />
+    width=${940} height=${250} />
     ${states.length > MOST_SERIES &&
       html`<${Note}>These are the ${MOST_SERIES} of ${states.length} states that become likeliest.<//>`}`;
 }

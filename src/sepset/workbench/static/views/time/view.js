@@ -3,6 +3,7 @@ import { html, useState } from "../../core/preact.js";
 import { useStore } from "../../core/store.js";
 import { useAnswer } from "../../core/api.js";
 import { Busy, Problem, Segmented } from "../../parts/index.js";
+import { useEdition } from "../analysis/edition.js";
 import { Elsewhere } from "../analysis/elsewhere.js";
 import { ChoiceField } from "../analysis/fields.js";
 import { nameText } from "../analysis/wording.js";
@@ -10,10 +11,10 @@ import { Entered } from "./entered.js";
 import { Recorded } from "./recorded.js";
 
 const SOURCES = [["entered", "Entered by step"], ["recorded", "From a table"]];
-const MODES = [["filter", "Filter"], ["smooth", "Smooth"]];
+const MODES = [["filter", "At the time"], ["smooth", "In hindsight"]];
 const MEANINGS = {
-  filter: "What was believed at each step, from the observations up to then.",
-  smooth: "What is believed about each step in hindsight, from all the observations.",
+  filter: "Filtering: what was believed at each step, from the observations up to then.",
+  smooth: "Smoothing: what is believed about each step, from all the observations.",
 };
 
 export default function View() {
@@ -29,7 +30,7 @@ function Tracking({ doc }) {
   const [chosenSource, setSource] = useState(null);
   const [chosenMode, setMode] = useState("filter");
   const [picked, setPicked] = useState(null);
-  const [edition, setEdition] = useState(0);
+  const [edition, changed] = useEdition();
   const layout = useAnswer("time.layout", {});
   const table = useAnswer("time.table", { edition });
   if (!layout.result) return html`<div class="page">
@@ -58,7 +59,7 @@ function Tracking({ doc }) {
       ${source === "entered"
         ? html`<${Entered} ...${shared} repeating=${repeating} fixed=${fixed} />`
         : html`<${Recorded} ...${shared} table=${table} edition=${edition}
-          onChange=${() => (setSource(source), setEdition(edition + 1))} />`}
+          onChange=${() => (setSource(source), changed())} />`}
     </div>
   </div>`;
 }
