@@ -47,8 +47,15 @@ nav:
       - install.md
       - tutorial.md
       - moving.md
+  - Workbench and pictures:
+      - workbench.md
+      - workbench-build.md
+      - workbench-learn.md
+      - workbench-decide.md
+      - pictures.md
   - Models:
       - models.md
+      - editing.md
       - graphs.md
       - checking-probabilities.md
       - continuous.md
@@ -64,6 +71,8 @@ nav:
       - learning-continuous.md
       - judging.md
       - sklearn.md
+      - large-tables.md
+      - clusters.md
   - Acting:
       - decisions.md
       - diagnosis.md
@@ -94,6 +103,7 @@ nav:
       - reference/graph.md
       - reference/drawing.md
       - reference/editing.md
+      - reference/workbench.md
       - reference/formats.md
       - reference/sklearn.md
       - reference/examples.md

@@ -130,8 +130,8 @@ def test_models_travel_to_other_processes_after_threads_have_run(installed, meth
     ("extra", "program"),
     [
         ("sklearn", "import sepset.sklearn"),
-        ("plot", "ss.drawing.plot(ss.diagnosis.sensitivity(ss.examples.asia(), 'lung'))"),
-        ("notebook", "ss.widget(ss.examples.asia())"),
+        ("plot", "ss.drawing.plot_sensitivity(ss.diagnosis.sensitivity(ss.examples.asia(), 'lung'))"),
+        ("notebook", "ss.workbench.Widget(ss.examples.asia())"),
         ("dask", "import sepset.cli.app as a; exit(a.main('sample asia -n 5 --scheduler tcp://127.0.0.1:0'.split()))"),
     ],
 )

@@ -1,0 +1,44 @@
+"""The manual's commands. Its Python examples run as doctests."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from sepset.cli.app import commands
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def commands_in(page):
+    """Yield the arguments of each sepset command in the page's blocks of code."""
+    for block in re.findall(r"(?ms)^```\w*\n(.*?)^```", page.read_text(encoding="utf-8")):
+        for line in re.findall(r"(?m)(?:^|^\$ |\| )sepset (.*)", block.replace("\\\n", " ")):
+            yield shlex.split(re.split(r" [|<>] ", line)[0], comments=True)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(commands_in(page))], ids=lambda page: page.name)
+def test_every_command_that_a_page_shows_is_understood(page):
+    for arguments in commands_in(page):
+        command, *_ = commands().parse_args(arguments, exit_on_error=False)
+        assert "--help" in arguments or command.__name__ == arguments[0]
+
+
+def test_the_commands_of_the_tutorial_run_on_the_files_that_it_makes(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs/tutorial.md"
+    doctest.testfile(str(page), module_relative=False, report=False)
+    Path("new.csv").write_text("Fails,Lights\nyes,dim\n")
+    for arguments in commands_in(page):
+        if arguments[0] != "serve":
+            outcome = run(*arguments)
+            assert outcome.code == 0, outcome.err
+    assert Path("scores.csv").read_text().startswith("Battery=flat,Battery=good\n0.9")
+
+
+def test_the_readme_lists_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text(encoding="utf-8")))
+    assert linked == {page.name for page in PAGES[1:]} - {"index.md"}
