@@ -92,10 +92,13 @@ def test_a_large_function_is_unpacked_once_by_each_worker(cluster):
         assert list(executor.map(visit, range(12))).count(1) <= 2
 
 
-def test_an_unreachable_scheduler_is_a_prompt_error(monkeypatch, run):
+@pytest.mark.parametrize("silent", [False, True])
+def test_an_unreachable_scheduler_is_a_prompt_error(monkeypatch, run, silent):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
     with socket.socket() as taken:
         taken.bind(("127.0.0.1", 0))
+        if silent:
+            taken.listen()
         address = f"tcp://127.0.0.1:{taken.getsockname()[1]}"
         outcome = run("query", "asia", "--method", "gibbs", "--scheduler", address)
     assert outcome.code

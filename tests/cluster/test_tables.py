@@ -112,7 +112,7 @@ def test_averages_and_folds_of_a_dask_frame(cluster, table):
         ["learn", "TABLE", "-o", "OUT.json"],
         ["learn", "TABLE", "--average", "bootstrap", "--replicates", 8, "-o", "OUT.json"],
         ["predict", "asia", "TABLE", "--target", "lung", "-o", "OUT.csv"],
-        ["sample", "asia", "--rows", 1000, "--seed", 1, "-o", "OUT.csv"],
+        ["sample", "asia", "--rows", 600_000, "--seed", 1, "-o", "OUT.csv"],
         ["select", "TABLE", "--target", "either"],
     ],
 )

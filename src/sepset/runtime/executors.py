@@ -49,8 +49,11 @@ class Executor(Protocol):
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Yield `function(item)` for each item, in order. Only a few are under way at once."""
 
-    def keep(self, function: Callable[[T], R], items: Iterable[T]) -> list[Held[R]]:
-        """Compute `function(item)` for each item and leave it there. One that is lost is computed again."""
+    def keep(self, function: Callable[[T], R], items: Iterable[T], *, wait: bool = True) -> list[Held[R]]:
+        """Compute `function(item)` for each item and leave it there. One that is lost is computed again.
+
+        Not to `wait` halves the tasks. An error may then be raised only where the value is used, and notices are lost.
+        """
 
     def share(self, value: T) -> Held[T]:
         """Send `value` once, for any number of later tasks."""
@@ -98,7 +101,7 @@ class Threads:
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return parallel_map(function, items)
 
-    def keep(self, function: Callable[[T], R], items: Iterable[T]) -> list[Held[R]]:
+    def keep(self, function: Callable[[T], R], items: Iterable[T], *, wait: bool = True) -> list[Held[R]]:
         return [Here(value) for value in parallel_map(function, items)]
 
     def share(self, value: T) -> Held[T]:

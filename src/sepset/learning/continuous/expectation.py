@@ -183,7 +183,7 @@ def _summaries(parameters: Floats, shard: list[list[_Listed]]) -> list[tuple[tup
 
 def _united(summaries: Sequence[Summary]) -> Summary:
     codes = np.hstack([summary.codes for summary in summaries])
-    counts, means, products = (np.concatenate([summary.groups[at] for summary in summaries]) for at in range(3))
+    counts, means, products = map(np.concatenate, zip(*(summary.groups[:3] for summary in summaries), strict=True))
     firsts = np.unique(cells := cell_numbers(codes), return_index=True)[1]
     _check_summary(len(firsts), means.shape[1])
     return Summary(codes[:, firsts], merged(Groups(counts, means, products, *summaries[0].groups[3:]), cells))

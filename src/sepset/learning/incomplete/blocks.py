@@ -9,7 +9,7 @@ A *shard* is a run of blocks that one task takes. Shards may be of any size, if 
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
@@ -51,8 +51,8 @@ class Blocks:
 
     @classmethod
     def of(cls, shards: Kept[Shard], count: int, settable: Sequence[int]) -> "Blocks":
-        found = shards.map(_settings) if settable else [{()}]
-        in_order = sorted(set().union(*found), key=lambda set_ones: [one in set_ones for one in settable])
+        found: set[tuple[int, ...]] = set(chain.from_iterable(shards.map(_settings))) if settable else {()}
+        in_order = sorted(found, key=lambda set_ones: [one in set_ones for one in settable])
         return cls(shards, count, tuple(in_order))
 
     def regimes(self) -> Iterator[Regime]:
@@ -68,12 +68,12 @@ class Blocks:
 
         It is computed again in each if the blocks are on disk, or if it is too large to be `lasting`.
         """
-        each, shards = partial(_each, function), self.shards
+        each, shards, remote = partial(_each, function), self.shards, self.shards.executor.remote
         if not lasting:
             return shards.then(each)
         if shards.in_memory:
             return Kept([Here(value) for value in shards.map(each)])
-        return shards.keep(each) if shards.executor.remote else shards.then(each)
+        return _kept(shards.executor, lambda held: each(held.get()), shards.parts) if remote else shards.then(each)
 
 
 def sum_over(shards: Kept[list[T]], function: Callable[[T], Floats]) -> Floats:
@@ -120,7 +120,7 @@ def blocks_of(data: Observations) -> Blocks:
     """Return the blocks of a table. They stay where it is; but a cluster takes those of a table in memory."""
     width = len(data.names) + CELLS_FOR_A_NUMBER * sum(not states for states in data.states)
     if isinstance(parts := getattr(data, "parts", None), Kept):
-        settable = next(parts.map(lambda part: sorted(part.set_in)))
+        settable = next(replace(parts, parts=parts.parts[:1]).map(lambda part: sorted(part.set_in)))
         return _blocks_of_parts(parts.then(lambda part: Rows.of(*part)), data.count, settable, width)
     rows = Rows.of(data.codes, np.array(data.numbers), data.weights, data.set_in)
     return blocks_of_rows(rows, sorted(data.set_in), width)
@@ -131,7 +131,7 @@ def blocks_of_rows(rows: Rows, settable: Sequence[int], width: int) -> Blocks:
     executor, count = current_executor(), len(rows.weights)
     if executor.remote and count * width > BLOCK_CELLS:
         spans = chunks(count, min(-(-count // executor.width), max(REMOTE_LOAD_CELLS // width, 1)))
-        parts = [executor.share(Rows(*(own[..., start:stop].copy() for own in rows))) for start, stop in spans]
+        parts = [executor.share(rows.take(np.arange(start, stop))) for start, stop in spans]
         return _blocks_of_parts(Kept(parts, executor, in_memory=False), count, settable, width)
     if count * width > BLOCK_CELLS and (
         bits := _halvings(distinct_count(hashes := rows.hashes()) * width, BLOCK_CELLS)
@@ -146,7 +146,7 @@ class _Piece(NamedTuple):
     """Rows whose hashes begin alike."""
 
     held: Held[Rows]
-    count: int
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,18 +174,25 @@ def _blocks_of_parts(parts: Kept[Rows], count: int, settable: Sequence[int], wid
         held = [[piece.held for piece in group] for group in groups]
         bits = _halvings(sum(executor.map(_count_distinct, held)) * width, BLOCK_CELLS)
         if bits < known:  # So many rows were equal that a block takes several groups.
-            merged, step = keep(_merged, held, executor).parts, 2 ** (known - bits)
+            merged, step = _kept(executor, _merged, held).parts, 2 ** (known - bits)
             held, known = [list(merged[start : start + step]) for start in range(0, len(merged), step)], bits
         cut = partial(_cut, settable, known, bits - known)
         if executor.remote and bits:
-            shards = keep(cut, enumerate(held), executor)
+            shards = _kept(executor, cut, enumerate(held))
         else:
             shards = keep_here([block] for shard in executor.map(cut, enumerate(held)) for block in shard)
     return Blocks.of(shards, 2**bits, settable)
 
 
+def _kept(executor: Executor, function: Callable[[Any], T], items: Iterable[Any]) -> Kept[T]:
+    """Keep results that a later pass will wait for."""
+    if executor.remote:
+        return Kept(executor.keep(function, items, wait=False), executor, in_memory=False)
+    return keep(function, items, executor)
+
+
 def _bits_wanted(groups: list[list[_Piece]], most: int) -> int:
-    rows = max(sum(piece.count for piece in group) for group in groups)
+    rows = max(sum(piece.rows for piece in group) for group in groups)
     return _halvings(rows, most) if rows > 1.25 * most else 0  # A group that chance made a little large may stay.
 
 
@@ -193,11 +200,11 @@ def _exchanged(executor: Executor, groups: list[list[_Piece]], known: int, bits:
     """Split each group by some more bits of the hash."""
     # A first round leaves each part where it is; later ones gather small pieces.
     loads = [list(_loads(group, 0 if executor.remote and not known else most)) for group in groups]
-    dealt = keep(partial(_deal, known, bits), chain.from_iterable(loads), executor)
+    dealt = _kept(executor, partial(_deal, known, bits), chain.from_iterable(loads))
     counts = dealt.map(lambda pieces: [len(own) for own in pieces], lambda pieces: [own.origins for own in pieces])
     picked: Sequence[Held[Rows]] = [_Picked(part, place) for part in dealt.parts for place in range(2**bits)]
     if executor.remote:  # Each piece becomes a value of its own, so that no more than that is sent on.
-        picked = executor.keep(_Picked.get, picked)  # type: ignore[arg-type]
+        picked = executor.keep(_Picked.get, picked, wait=False)  # type: ignore[arg-type]
     pieces = iter(map(_Piece, picked, chain.from_iterable(counts)))
     by_group = [list(islice(pieces, len(own) * 2**bits)) for own in loads]
     return [own[place :: 2**bits] for own in by_group for place in range(2**bits)]

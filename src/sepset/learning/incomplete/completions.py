@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,7 +92,7 @@ def _draw(recipe: _Recipe, piece: tuple[Held[Shard], int]) -> Drawn:
 def _draw_block(recipe: _Recipe, block: Block, piece: int) -> Iterator[Drawn]:
     for regime in block.regimes:
         placed, repeats, most = recipe.placed[regime.set_ones], _repeats(regime, recipe.copies), _piece_rows(regime)
-        times = np.diff(np.clip(np.cumsum(repeats), piece * most, (piece + 1) * most), prepend=piece * most)
+        times: Any = np.diff(np.clip(np.cumsum(repeats), piece * most, (piece + 1) * most), prepend=piece * most)
         codes, seed = regime.codes.repeat(times, axis=1), recipe.seeds[regime.set_ones]
         open_ = np.flatnonzero(codes.min(axis=0) < 0)
         if block.number or piece:

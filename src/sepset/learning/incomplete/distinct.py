@@ -55,7 +55,7 @@ class Rows(NamedTuple):
         return pieces[0] if len(pieces) == 1 else cls(*(np.concatenate(own, -1) for own in zip(*pieces, strict=True)))
 
     def take(self, chosen: Ints) -> "Rows":
-        return Rows(*(own.take(chosen, -1) for own in self))
+        return Rows._make(own.take(chosen, -1) for own in self)
 
     def hashes(self) -> Ints:
         """Return a number of `HASH_BITS` for each row. Equal rows share it, unless their weights are fractions."""
@@ -80,7 +80,10 @@ class Rows(NamedTuple):
         return tuple(
             Regime(
                 tuple(one for one, flag in zip(settable, flags[:, start], strict=True) if flag),
-                *(np.ascontiguousarray(own[..., start:stop]) for own in (codes, numbers, totals, origins)),
+                np.ascontiguousarray(codes[:, start:stop]),
+                np.ascontiguousarray(numbers[:, start:stop]),
+                totals[start:stop],
+                origins[start:stop],
             )
             for start, stop in pairwise(bounds)
         )

@@ -51,7 +51,7 @@ def with_overlooked_links(rows: Observations, graph: Parents, constraints: Const
 
 def _holes(size: int, block: Block) -> Floats:
     """Return the number of cases in which each variable is missing."""
-    own = ([regime.weights[column < 0].sum() for column in regime.codes] for regime in block.regimes)
+    own = (np.array([regime.weights[column < 0].sum() for column in regime.codes]) for regime in block.regimes)
     return sum(own, np.zeros(size))
 
 

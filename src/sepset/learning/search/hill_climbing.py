@@ -132,7 +132,7 @@ class Climber:
         """Return a climber that moves apart from this one, and shares with it the scores that either finds."""
         twin = copy.copy(self)
         twin.graph, twin._own, twin._ancestors = list(self.graph), list(self._own), self._ancestors.copy()
-        twin._moves, twin._fingerprints = Moves(*map(np.copy, self._moves)), list(self._fingerprints)
+        twin._moves, twin._fingerprints = Moves._make(map(np.copy, self._moves)), list(self._fingerprints)
         return twin
 
     def go_to(self, graph: Parents) -> None:

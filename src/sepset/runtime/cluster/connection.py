@@ -1,11 +1,14 @@
 """Reach a scheduler, and make sure that its workers can do the work before any is sent."""
 
+import asyncio
 import os
 import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from os import PathLike
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -35,6 +38,8 @@ def _open(address: str) -> Any:
     try:
         if not address.strip():  # Dask would take this as a request to start a cluster of its own.
             raise ValueError(address)
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread is already running an event loop.
+            thread.submit(asyncio.run, _greet(distributed, address)).result()
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError:
         raise ClusterError(
@@ -43,6 +48,13 @@ def _open(address: str) -> Any:
         ) from None
     except ValueError:
         raise ClusterError(f"{address!r} is not a scheduler's address. One looks like tcp://HOST:8786.") from None
+
+
+async def _greet(distributed: Any, address: str) -> None:
+    """Make sure that dask answers there. A client would wait for ever on a port that accepts and stays silent."""
+    security = distributed.Security().get_connection_args("client")
+    line = await asyncio.wait_for(distributed.comm.connect(address, CONNECT_SECONDS, **security), CONNECT_SECONDS)
+    await line.close()
 
 
 def worker_threads(client: Any, patience: float) -> dict[str, int]:
@@ -69,12 +81,12 @@ def _check_workers(client: Any) -> None:
     if not new:
         return
 
-    def version_there() -> str | None:  # Nested, so that it travels as code to workers that cannot import it.
+    def version_there(dask_worker: Any = None) -> str | None:  # Nested, to travel as code where sepset is absent.
         import importlib.metadata
         import os
 
-        # Dask already runs a task on each core. Polars reads this when it is first imported.
-        os.environ.setdefault("POLARS_MAX_THREADS", "1")
+        if hasattr(dask_worker, "state"):  # Polars would take every core. It reads this when it is first imported.
+            os.environ.setdefault("POLARS_MAX_THREADS", str(dask_worker.state.nthreads))
         try:
             importlib.import_module("sepset.runtime.cluster.parcels")
             return importlib.metadata.version("sepset")
@@ -86,10 +98,16 @@ def _check_workers(client: Any) -> None:
     found = client.run(version_there, workers=new, on_error="ignore")
     if unfit := {worker: theirs for worker, theirs in found.items() if theirs != ours}:
         theirs = next(iter(unfit.values()))
-        fault = "sepset is not installed" if theirs is None else f"sepset is version {theirs}"
         workers = listing(worker for worker in unfit if unfit[worker] == theirs)
-        raise ClusterError(f"On the workers {workers}, {fault}. Install sepset {ours} there and restart them.")
+        raise _unfit(f"the workers {workers}", theirs, ours)
+    if not known and (theirs := client.run_on_scheduler(version_there)) != ours:  # It unpacks each task too.
+        raise _unfit("the scheduler", theirs, ours)
     known.update(found)
+
+
+def _unfit(where: str, theirs: str | None, ours: str) -> ClusterError:
+    fault = "sepset is not installed" if theirs is None else f"sepset is version {theirs}"
+    return ClusterError(f"On {where}, {fault}. Install sepset {ours} there, and start dask again.")
 
 
 def check_files(client: Any, paths: Iterable[str | PathLike[str]]) -> None:
@@ -107,8 +125,6 @@ def check_files(client: Any, paths: Iterable[str | PathLike[str]]) -> None:
 
 
 def _sizes(names: list[str]) -> list[int | None]:
-    from pathlib import Path
-
     return [
         None if not os.access(path, os.R_OK) else 0 if path.is_dir() else path.stat().st_size
         for path in map(Path, names)

@@ -69,7 +69,9 @@ class Cluster:
             pace.follow(outcome)
             yield from outcome.deliver()
 
-    def keep(self, function: Callable[[T], R], items: Iterable[T]) -> list[Held[R]]:
+    def keep(self, function: Callable[[T], R], items: Iterable[T], *, wait: bool = True) -> list[Held[R]]:
+        if not wait:
+            return [Handle(future, self._fetch) for future in self._submitted(function, items, _Pace())]
         handles: list[Held[R]] = []
 
         def receipts() -> Iterator[Any]:
