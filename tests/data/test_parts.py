@@ -179,6 +179,11 @@ def test_typed_columns_read_the_same_in_any_parts(tmp_path):
         assert table["states"] == code_table(frame).states
 
 
+def test_many_huge_whole_numbers_are_measurements_in_any_parts():
+    frame = pl.LazyFrame({"stamp": 2**60 + np.arange(600) // 2 * 2**40})
+    assert len(same_however_cut(lambda: contents(code_table(frame)), [800])["cuts"]["stamp"]) == 3
+
+
 def test_parts_can_be_pickled(tmp_path):
     measurements().write_parquet(tmp_path / "cases.parquet")
     for path in (

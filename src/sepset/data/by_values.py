@@ -14,6 +14,7 @@ from sepset.data.labels import Groups, Reading, read_values
 from sepset.data.measurements import FEWEST_IDENTIFIED, checked_extents, numbers_identify
 from sepset.data.numbers import MOST_WHOLE_CATEGORIES
 from sepset.data.recipes import Listed, Passes, Recipe, Weighing, number_recipe
+from sepset.data.scanning import MOST_KEYS
 from sepset.data.source import MOST_STATES, Distinct, Meaning
 from sepset.data.survey import MOST_VALUES, Gathered, Survey
 from sepset.errors import DataError, listing
@@ -116,6 +117,8 @@ class ValueCoder:
             if self._leave_out_identifier(name):
                 return None
             raise _too_many_states(name, f"over {MOST_VALUES:,}")
+        if binnable and column.kind == "numbers" and len(column.values) > MOST_KEYS:  # As if one part held them all.
+            return self._add_numbers(name, number_recipe(survey, column))
         key = (column.values, column.kind)
         if (reading := self.readings.get(key)) is None:
             found = Distinct(_NO_ROWS, *key)
