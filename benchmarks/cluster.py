@@ -14,7 +14,7 @@ from benchmarks.harness import Table, figure, process_cost, ratio
 from benchmarks.networks import unpacked
 from tests.support.cluster import local_cluster
 
-ITERATIONS = 30
+ITERATIONS = 20
 PART_ROWS = 100_000
 
 
@@ -29,12 +29,10 @@ def write_with_holes(net: ss.Network, parts: int, folder: Path) -> Path:
 
 
 def measured(work, client):
-    """Return the result, the seconds, and the CPU seconds of this process and of the busiest worker."""
-    before = client.run(time.process_time)
+    """Return the result, the seconds, and the CPU seconds of this process, which holds the scheduler too."""
     start, own = time.perf_counter(), time.process_time()
     result = work(client)
-    taken, own = time.perf_counter() - start, time.process_time() - own
-    return result, taken, own, max(after - before[worker] for worker, after in client.run(time.process_time).items())
+    return result, time.perf_counter() - start, time.process_time() - own
 
 
 def scaling(net: ss.Network, folder: Path) -> Table:
@@ -47,18 +45,18 @@ def scaling(net: ss.Network, folder: Path) -> Table:
     )
     rows = net.sample(20_000, seed=0)
 
-    def bootstrap(client, replicates=600):
+    def bootstrap(client, replicates=500):
         return ss.average_models(rows, "bootstrap", replicates=replicates, executor=client).arc_probabilities
 
     def em(client, iterations=ITERATIONS, data=folder):
         return ss.fit(net.dag, data, max_iterations=iterations, tolerance=0, executor=client).report.trace
 
-    jobs = {"Bootstrap, 600 replicates of 20,000 rows": bootstrap, "EM, 1,000,000 rows of Parquet": em}
+    jobs = {"Bootstrap, 500 replicates of 20,000 rows": bootstrap, "EM, 1,000,000 rows of Parquet": em}
     found = {name: [] for name in jobs}
     for workers in (1, 2):
         with local_cluster(workers) as client:
             bootstrap(client, 16)
-            em(client, 1)
+            em(client, 1, folder / "000.parquet")
             for name, work in jobs.items():
                 found[name].append(measured(work, client))
     bootstrap(None, 1)

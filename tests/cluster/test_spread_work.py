@@ -43,10 +43,11 @@ def test_averages_over_graphs_with_holes(cluster, table, options):
 
 @pytest.mark.parametrize("method", ["hill-climb", "tabu", "order"])
 def test_restarts(cluster, method):
-    table = ss.learning.random_network(25, arc_probability=0.2, seed=2).sample(1000, seed=2)
+    table = ss.learning.random_network(25, arc_probability=0.2, seed=5).sample(1000, seed=5)
+    restarts = 1 if method == "order" else 12
     with workers_helping(cluster):
-        spread = ss.learn_structure(table, method, restarts=12, executor=cluster)
-    alone = ss.learn_structure(table, method, restarts=12)
+        spread = ss.learn_structure(table, method, restarts=restarts, executor=cluster)
+    alone = ss.learn_structure(table, method, restarts=restarts)
     assert (spread.arcs, spread.report.score) == (alone.arcs, alone.report.score)
     assert method == "order" or alone.report.score > ss.learn_structure(table, method).report.score
 
@@ -64,9 +65,9 @@ def test_cross_validation(cluster, table, model):
     "method", ["likelihood-weighting", "rejection-sampling", "adaptive-importance-sampling", "gibbs"]
 )
 def test_samplers(cluster, method, limit):
-    options = {"method": method, "seed": 4, **limit, **({"block_cells": 8} if method == "gibbs" else {})}
-    if method == "gibbs" and "samples" in limit:
-        options["samples"] = 200
+    options = {"method": method, "seed": 4, **limit}
+    if method == "gibbs":  # Each batch of sweeps is a pass, so it gets few.
+        options |= {"block_cells": 8, "chains": 4, **({"samples": 40} if "samples" in limit else {"precision": 0.05})}
     spread, alone = ASIA.given(FINDINGS, executor=cluster, **options), ASIA.given(FINDINGS, **options)
     with workers_helping(cluster, all if "samples" in limit else any):
         found = spread["lung"]

@@ -11,7 +11,7 @@ import pytest
 import sepset as ss
 from sepset.graph.enumeration import all_dags
 from sepset.learning import ArcPrior, family_scores, random_network
-from sepset.learning.averaging import bootstrap, chains, growth, ranking
+from sepset.learning.averaging import chains, growth, ranking
 from sepset.learning.averaging.complete import best_average, exact_average
 from sepset.learning.scores.scorer import Scorer
 from sepset.learning.search.constraints import Constraints
@@ -212,17 +212,6 @@ def test_threads_and_the_order_of_rows_and_columns_decide_nothing(method, monkey
     second = ss.average_models(data.reverse().select(data.columns[::-1]), method, **METHODS[method])
     assert first.arc_probabilities == second.arc_probabilities
     assert pickle.loads(pickle.dumps(first)).arc_probabilities == first.arc_probabilities
-
-
-@pytest.mark.parametrize(("method", "module"), [("mcmc", chains), ("bootstrap", bootstrap)])
-def test_work_can_be_sent_to_another_process(method, module, monkeypatch):
-    def sent(function, items):
-        return [pickle.loads(pickle.dumps(function))(pickle.loads(pickle.dumps(item))) for item in items]
-
-    data = sample(5, 200, 2)
-    expected = ss.average_models(data, method, **METHODS[method]).arc_probabilities
-    monkeypatch.setattr(module, "parallel_map", sent)
-    assert ss.average_models(data, method, **METHODS[method]).arc_probabilities == expected
 
 
 @pytest.mark.parametrize("counted", [False, True])

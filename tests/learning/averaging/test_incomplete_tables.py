@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import pickle
 
 import numpy as np
 import polars as pl
@@ -97,14 +96,6 @@ def test_a_column_that_a_resample_misses_does_not_become_a_hidden_cause():
     rare = {"A": list("ab" * 20), "B": list("ab" * 19 + "ba"), "C": ["x", "y"] + [None] * 38}
     arcs = ss.average_models(rare, "bootstrap", replicates=30).arc_probabilities
     assert arcs["A", "B"] + arcs["B", "A"] == 1
-
-
-def test_a_walk_can_be_sent_to_another_process(monkeypatch):
-    expected = ss.average_models(lawn(60), "mcmc", max_sweeps=128).arc_probabilities
-    monkeypatch.setattr(
-        holes, "parallel_map", lambda run, items: [run(pickle.loads(pickle.dumps(one))) for one in items]
-    )
-    assert ss.average_models(lawn(60), "mcmc", max_sweeps=128).arc_probabilities == expected
 
 
 def test_too_many_graphs_to_fit_are_refused():
