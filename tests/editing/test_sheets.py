@@ -200,3 +200,9 @@ def test_a_rescaled_row_is_reported(caplog):
     assert not caplog.text
     three({0: "0.9", 1: "0.099", 2: "0.0001"})
     assert "1 row missed 1 by up to 0.0009" in caplog.text
+
+
+def test_rows_that_are_only_half_labelled_are_told_what_they_lack():
+    net = ss.Network({"Flu": ss.Table(["yes", "no"], [0.1, 0.9]), "Cough": ss.NoisyOr({"Flu": ("yes", 0.5)})})
+    with pytest.raises(ss.ModelError, match="told apart by 'Cause', 'State'"):
+        editing.paste_table(net, "Cough", "Flu\t0.8\nleak\t0.05")

@@ -182,7 +182,7 @@ class InfluenceDiagram(DirectedModel[Node]):
 
     def without_sums(self) -> "InfluenceDiagram":
         """Return a diagram with the same answers, whose weights are multiplied into its utilities."""
-        kept = {
+        kept: dict[str, Node] = {
             name: Utility(node.values * self.weights[name], node.parents) if isinstance(node, Utility) else node
             for name, node in self._nodes.items()
             if not isinstance(node, WeightedSum)

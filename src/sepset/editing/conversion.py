@@ -55,8 +55,8 @@ def change_kind(model: AnyModel, name: str, kind: str) -> Any:
     draft.versions[name] = [start]
     draft.put(name, [_converted(draft, name, node, kind, start) for node in old])
     changed = draft.build()
-    if children := dict.fromkeys(child for child, _, _ in uses if child != name):
-        notice(f"The numbers of {listing(children)} were averaged over the old {name!r}. Fill them in again.")
+    if averaged := dict.fromkeys(child for child, _, _ in uses if child != name):
+        notice(f"The numbers of {listing(averaged)} were averaged over the old {name!r}. Fill them in again.")
     return changed
 
 

@@ -39,6 +39,7 @@ class Draft:
             )
         self.model, self.cuts = model, dict(model.cuts)
         self.notes, self.findings = dict(model.annotations.notes), dict(model.annotations.findings)
+        self._noted = self.notes.copy(), self.findings.copy()
         self.versions: dict[str, list[Node]] = {}
         """Each variable's nodes in the order in which they take over. Only one that repeats has several."""
         self.timing: dict[str, str] | None = None
@@ -135,7 +136,9 @@ class Draft:
 
     def build(self) -> Any:
         """Return the model. It is an influence diagram if it has a decision or utility, and else a network."""
-        annotations = replace(self.model.annotations, notes=self.notes, findings=self.findings)
+        annotations = self.model.annotations
+        if (self.notes, self.findings) != self._noted:
+            annotations = replace(annotations, notes=self.notes, findings=self.findings)
         facts: dict[str, Any] = {"annotations": annotations, "cuts": self.cuts}
         if self.factors is not None:
             return MarkovField(self.states, self.factors, **facts)

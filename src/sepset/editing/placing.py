@@ -119,6 +119,8 @@ def _check_unknown(sheet: Sheet, labels: Grid) -> None:
     if known:
         unknown = [cell for cell in dict.fromkeys(cells) if cell not in known and cell not in sheet.headings]
         problem = f"it has no {listing(unknown)}" if unknown else "they do not name whole rows"
+        if not unknown and sheet.headings:
+            problem += f", which are told apart by {listing(sheet.headings)}"
         raise ModelError(
             f"The pasted labels do not fit the table of {sheet.name!r}: {problem}. "
             "Correct the labels, or paste the numbers alone.",
