@@ -324,3 +324,8 @@ def test_every_file_of_the_corpus_is_drawn_without_complaint_from_graphviz(share
             count += 1
     assert count > 50
     assert not re.search("Warning|Error", capfd.readouterr().err)
+
+
+def test_a_state_does_not_read_as_certain_while_another_is_possible():
+    case = ss.Network({"X": ss.Table(["a", "b"], [1, 1e-30])}).given()
+    assert drawn(ss.draw(case).svg)["X"].texts[1:] == ["a", ">99.9%", "b", "<0.1%"]

@@ -185,6 +185,14 @@ def test_a_picture_shows_what_is_entered(api):
     assert api("documents.save_picture", name="a", extension="svg").decode() == wanted.svg
 
 
+def test_a_diagram_s_picture_takes_findings_that_only_an_intervention_makes_possible(api):
+    cause, sign = ss.Table(["on", "off"], [0, 1]), ss.Table(["on", "off"], [[1, 0], [0, 1]], ["Cause"])
+    api.open(ss.InfluenceDiagram({"Cause": cause, "Sign": sign, "Gain": ss.Utility([1, 2], ["Sign"])}))
+    api("explore.observe", variable="Cause", kind="do", value="on")
+    api("explore.observe", variable="Sign", kind="state", value="on")
+    assert b"set by intervention" in api("documents.save_picture", name="a", extension="svg")
+
+
 def test_an_unforeseen_fault_is_a_short_message(api, monkeypatch, capsys):
     monkeypatch.setattr("sepset.examples.names", lambda: 1 / 0)
     with pytest.raises(Refused, match="fault in sepset") as refusal:

@@ -34,9 +34,11 @@ def bars_card(title: Sequence[str], remark: str, states: Sequence[str], posterio
     """Return the label of a discrete variable."""
     shown = likeliest_states(states, posterior.values(), MOST_BARS)
     names = [legible(state, LONGEST_STATE) for state, _ in shown]
+    # Beside a very small probability, the likeliest can round to 1.
+    ceiling = 1 if sum(probability > 0 for _, probability in shown) == 1 else 0.9999
     rows = [
         f'<TD ALIGN="RIGHT">{written([name + " "], 10)}</TD><TD>{_bar(probability, colour)}</TD>'
-        f'<TD ALIGN="RIGHT" WIDTH="38">{written([percent(probability)], 10)}</TD>'
+        f'<TD ALIGN="RIGHT" WIDTH="38">{written([percent(min(probability, ceiling))], 10)}</TD>'
         for name, (_, probability) in zip(names, shown, strict=True)
     ]
     return _card(title, remark, colour, rows, BAR_WIDTH + 45 + 0.85 * LETTER * max(map(columns, names)))

@@ -138,7 +138,9 @@ def save_picture(call: Call, name: str, extension: Literal["png", "svg", "pdf"])
             snapshot.case.marginals()
         except SepsetError:
             return draw(snapshot.model, path)
-        case = snapshot.plain.given(snapshot.findings, **keywords_for(snapshot.method))
+        # The picture needs the arcs that interventions cut. A diagram keeps those, and would refuse findings at once.
+        whole = snapshot.intervened if kind_of(snapshot.plain) == "diagram" else snapshot.plain
+        case = whole.given(snapshot.findings, **keywords_for(snapshot.method))
         return draw(case, path, do=snapshot.interventions) if snapshot.interventions else draw(case, path)
 
     return Download.written(f"{_stem(name)}.{extension}", write)
