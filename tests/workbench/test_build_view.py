@@ -343,3 +343,34 @@ def test_headings_are_whole_and_a_narrow_window_leaves_room_for_the_network(benc
     tools = bench.page.get_by_role("group", name="Add a node").bounding_box()
     assert tools["x"] + tools["width"] <= 420
     assert bench.page.locator(".surface").bounding_box()["height"] >= 350
+
+
+def test_undo_takes_back_a_refused_number_before_a_good_one_and_save_speaks_of_it(bench):
+    bench.open(ss.examples.asia(), "build")
+    fill(bench, "lung", 0.25, 70)
+    press(bench, "Save")
+    assert "unfinished rows of lung" in bench.page.get_by_role("dialog").inner_text()
+    press(bench, "Cancel")
+    click_cell(bench, 1, 0)
+    keys(bench, "Control+z")
+    assert (bench.model.table("lung")[0, 0], bench.page.locator(".faulty").count()) == (0.25, 0)
+    keys(bench, "Control+z")
+    assert bench.model == ss.examples.asia()
+
+
+def test_the_keyboard_keeps_its_place_as_arcs_come_and_go_and_only_what_can_be_reversed_offers_it(bench):
+    bench.open(ss.examples.oil_wildcatter(), "build")
+    choose(bench, "Reading")
+    assert side(bench).get_by_role("button", name="Reverse arc").count() == 1  # From the oil, not from the decision.
+    side(bench).get_by_role("button", name="Delete arc from Oil").focus()
+    keys(bench, "Enter")
+    keys(bench, "O", "Tab", "Enter")
+    assert "Oil" in bench.model.parents("Reading")
+    assert bench.page.evaluate("document.activeElement.ariaLabel") == "New parent"
+
+
+def test_an_equation_says_which_label_each_name_has(bench):
+    net = ss.Network({"w": ss.Gaussian(70, 9), "Dose": ss.Equation("2 * w")})
+    bench.open(editing.describe(net, "w", label="Weight"), "build")
+    choose(bench, "Dose")
+    assert "w is Weight" in bench.page.get_by_role("region", name="Numbers").inner_text()

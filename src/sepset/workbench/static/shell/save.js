@@ -3,6 +3,7 @@ import { download } from "../core/api.js";
 import { html, useState } from "../core/preact.js";
 import { toast, useStore } from "../core/store.js";
 import { Button, Dialog, Field, Problem } from "../parts/index.js";
+import { unfinishedNodes } from "../views/build/entries.js";
 
 const FORMATS = [
   ["json", "sepset (.json): holds everything"],
@@ -36,6 +37,7 @@ export function Save({ onClose }) {
     }
   };
   const hasFindings = !isPicture && doc.plain === doc.model && doc.findings.some(({ kind }) => kind !== "do");
+  const unfinished = unfinishedNodes().filter((name) => doc.model.byName.has(name));
   return html`<${Dialog} title="Save a file" onClose=${onClose}>
     <form class="stack" onSubmit=${save}>
       <${Field} label="File name"><input value=${choices.name} onInput=${choose("name")} /><//>
@@ -49,6 +51,7 @@ export function Save({ onClose }) {
       html`<label class="row"><input type="checkbox" checked=${choices.findings} onChange=${choose("findings", "checked")} />Include the findings</label>`}
       ${choices.extension !== "json" && !isPicture &&
       html`<label class="row"><input type="checkbox" checked=${choices.rename} onChange=${choose("rename", "checked")} />Change names that this format cannot hold</label>`}
+      ${unfinished.length > 0 && html`<p role="status">The file will lack the unfinished rows of ${unfinished.join(", ")}. Finish them under Build.</p>`}
       <${Problem} error=${error} />
       <div class="row ends"><${Button} onClick=${onClose}>Cancel<//><${Button} kind="primary" type="submit" icon="download">Download<//></div>
     </form>

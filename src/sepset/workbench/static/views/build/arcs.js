@@ -1,12 +1,18 @@
 // A node's parents, and the selected arc.
 import { titleOf } from "../../core/findings.js";
-import { html, useState } from "../../core/preact.js";
+import { html, useRef, useState } from "../../core/preact.js";
 import { select } from "../../core/store.js";
 import { Button, Section } from "../../parts/index.js";
 import { deleteSelection, editArc } from "./edits.js";
 
 const LAGS = [0, 1, 2, 3, 4, 5, 6, 7, 12, 24];
 const when = (lag) => (lag === 0 ? "same step" : lag === 1 ? "step before" : `${lag} steps before`);
+
+/** Bayes' rule turns an arc within a step, between two tables or two quantities. */
+function isReversible({ byName }, { from, to, lag }) {
+  const [parent, child] = [byName.get(from), byName.get(to)];
+  return !lag && parent.role === "chance" && child.role === "chance" && parent.continuous === child.continuous;
+}
 
 export function Parents({ model, node }) {
   const [lag, setLag] = useState(0);
@@ -15,18 +21,26 @@ export function Parents({ model, node }) {
   const taken = new Set(arcs.filter((arc) => arc.lag === lag).map((arc) => arc.from));
   const free = model.nodes.filter((other) => !taken.has(other.name) && (lag > 0 || other !== node));
   const chosen = free.find((other) => `:${other.name}` === parent);
-  const add = async (event) => {
+  const choice = useRef();
+  const edit = async (action, arc) => {
+    const pressed = document.activeElement;
+    if (!(await editArc(action, arc))) return;
+    if (action === "add_arc") setParent("");
+    // That button goes away or is disabled, and would take the keyboard's place with it.
+    if ([pressed, document.body].includes(document.activeElement)) choice.current?.focus({ preventScroll: true });
+  };
+  const add = (event) => {
     event.preventDefault();
-    if (chosen && (await editArc("add_arc", { from: chosen.name, to: node.name, lag }))) setParent("");
+    if (chosen) edit("add_arc", { from: chosen.name, to: node.name, lag });
   };
   return html`<${Section} title=${node.role === "decision" ? "Known when deciding" : "Depends on"}>
     ${arcs.length > 0 &&
     html`<ul class="build-list">
-      ${arcs.map((arc) => html`<${Parent} key="${arc.lag} ${arc.from}" arc=${arc} title=${titleOf(model.byName.get(arc.from))} />`)}
+      ${arcs.map((arc) => html`<${Parent} key="${arc.lag} ${arc.from}" model=${model} arc=${arc} onEdit=${edit} />`)}
     </ul>`}
     <form class="row build-new-arc" onSubmit=${add}>
-      <select class="grow" aria-label="New parent" value=${chosen ? parent : ""} onChange=${({ target }) => setParent(target.value)}>
-        <option value="">${free.length ? "Choose a node…" : "No other node yet"}</option>
+      <select class="grow" ref=${choice} aria-label="New parent" value=${chosen ? parent : ""} onChange=${({ target }) => setParent(target.value)}>
+        <option value="">${free.length ? "Choose a node…" : "No other node"}</option>
         ${free.map((other) => html`<option key=${other.name} value=":${other.name}">${titleOf(other)}</option>`)}
       </select>
       ${model.kind.startsWith("dynamic") &&
@@ -38,14 +52,16 @@ export function Parents({ model, node }) {
   <//>`;
 }
 
-const Parent = ({ arc, title }) =>
-  html`<li>
+function Parent({ model, arc, onEdit }) {
+  const title = titleOf(model.byName.get(arc.from));
+  return html`<li>
     <button type="button" class="build-link clip grow" title="Go to ${title}" onClick=${() => select({ nodes: [arc.from] })}>${title}</button>
-    ${arc.lag > 0
-      ? html`<span class="tag">${when(arc.lag)}</span>`
-      : html`<${Button} kind="quiet" small aria-label="Reverse arc from ${title}" onClick=${() => editArc("reverse_arc", arc)}>Reverse<//>`}
-    <${Button} kind="quiet" small icon="close" label="Delete arc from ${title}" onClick=${() => editArc("remove_arc", arc)} />
+    ${arc.lag > 0 && html`<span class="tag">${when(arc.lag)}</span>`}
+    ${isReversible(model, arc) &&
+    html`<${Button} kind="quiet" small aria-label="Reverse arc from ${title}" onClick=${() => onEdit("reverse_arc", arc)}>Reverse<//>`}
+    <${Button} kind="quiet" small icon="close" label="Delete arc from ${title}" onClick=${() => onEdit("remove_arc", arc)} />
   </li>`;
+}
 
 export function ArcPanel({ model, arc }) {
   const [from, to] = [arc.from, arc.to].map((name) => titleOf(model.byName.get(name)));
@@ -53,10 +69,10 @@ export function ArcPanel({ model, arc }) {
   return html`<${Section} title="Arc">
     <p><strong>${from}</strong>${arc.lag > 0 && ` (${when(arc.lag)})`} → <strong>${to}</strong></p>
     <div class="row">
-      ${!arc.lag && html`<${Button} onClick=${reverse}>Reverse arc<//>`}
+      ${isReversible(model, arc) && html`<${Button} onClick=${reverse}>Reverse arc<//>`}
       <${Button} kind="danger" icon="trash" onClick=${() => deleteSelection({ arc })}>Delete arc<//>
     </div>
-    ${!arc.lag && html`<p class="field-hint">Reversing works out new tables by Bayes’ rule, so no answer changes. Each end gains the other’s parents.</p>`}
-    <p class="field-hint">Deleting averages the numbers of ${to} over ${from}.</p>
+    ${isReversible(model, arc) && html`<p class="field-hint">Reversing works out new tables by Bayes’ rule, so no answer changes. Each end gains the other’s parents.</p>`}
+    ${model.byName.get(arc.to).role !== "decision" && html`<p class="field-hint">Deleting averages the numbers of ${to} over ${from}.</p>`}
   <//>`;
 }

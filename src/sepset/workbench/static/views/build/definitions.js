@@ -1,4 +1,5 @@
 // Editors for what is not a sheet of numbers: equations, gates and thresholds. A decision has nothing to edit.
+import { titleOf } from "../../core/findings.js";
 import { html } from "../../core/preact.js";
 import { useStore } from "../../core/store.js";
 import { Problem } from "../../parts/index.js";
@@ -12,14 +13,19 @@ const RULES = [
   ["at-least", "at least this many inputs are on:"],
 ];
 
-export const EquationEditor = ({ facts: { name, step, equation } }) =>
-  html`<div class="build-editor build-equation">
+export function EquationEditor({ facts: { name, step, equation } }) {
+  const { arcs, byName } = useStore((state) => state.doc.model);
+  // Everywhere else a node goes by its label, but an equation uses names.
+  const labelled = arcs.filter(({ to }) => to === name).map(({ from }) => byName.get(from)).filter((node) => titleOf(node) !== node.name);
+  return html`<div class="build-editor build-equation">
     <${TextBox}
       label="Equation" lines="3" value=${equation} spellcheck=${false}
       hint=${'For example: Normal(2 * Dose + If(Sex = "man", 5, 0), 1.5). A name with spaces goes in `backticks`. Ctrl+Enter applies it.'}
       onCommit=${(text) => editNode("set_equation", name, { text, step })}
     />
+    <div class="row build-input">${[...new Set(labelled)].map((node) => html`<span><code>${node.name}</code> is ${titleOf(node)}</span>`)}</div>
   </div>`;
+}
 
 export function GateEditor({ facts: { name, step, gate } }) {
   const [error, attempt] = useRefusal();

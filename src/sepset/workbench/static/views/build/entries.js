@@ -5,8 +5,9 @@ import { store } from "../../core/store.js";
 const STORAGE = "sepset unfinished rows";
 
 /**
- * Each is {doc, name, version, layout, rows}. `rows` maps a row to {cells, fault, held, done}: `cells` maps a column
- * to what was entered, a `held` row waits for the faults of a paste to be mended, and `done` is the revision that took it.
+ * Each is {doc, name, version, layout, rows}. `rows` maps a row to {cells, fault, held, refused, done}: `cells` maps a
+ * column to what was entered, a `held` row waits for the faults of a paste to be mended, `refused` says when it was
+ * turned down, and `done` is the revision that took it.
  */
 let sheets = restored();
 let changes = 0;

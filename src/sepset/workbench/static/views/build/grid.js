@@ -6,7 +6,7 @@ import { focusCanvas } from "./edits.js";
 import { entriesOf, useEntriesVersion } from "./entries.js";
 import { blockOf, destination } from "./grid-keys.js";
 import { Headings, labelled, Row, widthsOf, written } from "./grid-rows.js";
-import { discardRow, enterCells, holdCells, pasteCells } from "./sending.js";
+import { discardRow, enterCells, holdCells, pasteCells, undoUnfinished } from "./sending.js";
 import { Unfinished } from "./unfinished.js";
 import { useViewport } from "./viewport.js";
 
@@ -78,8 +78,10 @@ export function Grid({ facts, onWindow }) {
       else focusCanvas();
     } else if (key === "f2") editText();
     else if (command && key === "a" && !typing) setCursor({ row, column, all: true });
-    else if (command && (key === "z" || key === "y") && !typing) view.box.current.dispatchEvent(new KeyboardEvent("keydown", event));
-    else return;
+    else if (command && (key === "z" || key === "y") && !typing) {
+      const isTakenBack = key === "z" && !event.shiftKey && undoUnfinished(rows);
+      if (!isTakenBack) view.box.current.dispatchEvent(new KeyboardEvent("keydown", event));
+    } else return;
     event.preventDefault();
   };
   const onPaste = async (event) => {

@@ -27,6 +27,17 @@ export function discardRow(facts, rows, row) {
   return send(facts, rows, []);
 }
 
+/** Take back what was last typed or pasted, if it has not reached the model. Say whether there was any. */
+export function undoUnfinished(rows) {
+  const recent = [...rows].filter(([, entry]) => entry.refused?.revision === store.get().doc.revision);
+  const last = recent.reduce((latest, [, entry]) => Math.max(latest, entry.refused.time), 0);
+  for (const [row, entry] of recent) if (entry.refused.time === last) rows.delete(row);
+  entriesChanged();
+  return recent.length > 0;
+}
+
+const now = () => ({ revision: store.get().doc?.revision, time: Date.now() });
+
 export function discardAll(rows) {
   rows.clear();
   entriesChanged();
@@ -41,10 +52,11 @@ async function send(facts, rows, typed) {
   const request = { rows: [...sent].map(([row, { cells }]) => [row, [...cells]]), step: facts.step };
   const { result, error } = await editNode("enter", facts.name, request);
   const faults = new Map(result?.faults.map((fault) => [fault.row, fault]));
+  const refused = now();
   for (const [row, entry] of sent) {
     if (rows.get(row) !== entry) continue; // It has been typed in again since.
     const fault = error ? { message: error.message, remedies: [], retry: "Try again" } : faults.get(row);
-    rows.set(row, { cells: entry.cells, ...(fault ? { fault } : faults.size ? { held: true } : { done: result.revision }) });
+    rows.set(row, { cells: entry.cells, ...(fault ? { fault, refused } : faults.size ? { held: true, refused } : { done: result.revision }) });
   }
   entriesChanged();
 }
@@ -54,9 +66,10 @@ export async function pasteCells(facts, rows, text, { row, column }) {
   const { result, error } = await editNode("paste", facts.name, { text, row, column, step: facts.step });
   if (error) return { error };
   const faults = new Map(result.faults.map((fault) => [fault.row, fault]));
+  const refused = now();
   for (const at of result.rows) rows.delete(at);
   for (const [at, cells] of result.held) {
-    rows.set(at, { cells: new Map(cells), ...(faults.has(at) ? { fault: faults.get(at) } : { held: true }) });
+    rows.set(at, { cells: new Map(cells), refused, ...(faults.has(at) ? { fault: faults.get(at) } : { held: true }) });
   }
   await send(facts, rows, []);
   return { faulty: result.faults[0]?.row };
