@@ -11,7 +11,7 @@ from sepset.graph.orders import children_of
 from sepset.learning.scores.scorer import Families, Scorer
 from sepset.learning.search.constraints import Constraints, Parents, arc_matrix
 from sepset.learning.search.spreading import searches_travel
-from sepset.runtime.arrays import Flags, Floats, Ints
+from sepset.runtime.arrays import Floats, Ints
 from sepset.runtime.executors import THREADS, Held, current_executor
 from sepset.runtime.kernels import kernel, subroutine
 from sepset.runtime.progress import Advance, progress
@@ -20,6 +20,7 @@ TABU_MEMORY = 100  # Graphs that may not be visited again.
 TABU_PATIENCE = 100  # Steps without a new best graph.
 NO_GRAPHS = np.zeros(0, np.int64)
 MOST_CACHED = 2**23  # Scores.
+WORD = 32  # Variables in one number of a bitset; few enough that no shift overflows.
 
 
 def hill_climb(
@@ -117,7 +118,7 @@ class Climber:
         self._most_parents, self._margin = constraints.max_parents, margin
         self._own, self._fingerprints, self.fingerprint = [0.0] * size, [0] * size, 0
         self._cache: dict[tuple[int, tuple[int, ...]], _Family] = {}
-        self._ancestors = np.empty((size, size), bool)
+        self._ancestors = np.empty((size, -(-size // WORD)), np.int64)
         keys = np.array([hash((key, key)) % 2**31 for key in range(2 * size)], np.int64).reshape(2, size)
         self._keys: list[list[int]] = keys.tolist()
         places = np.zeros((size, size), np.int64)
@@ -220,8 +221,8 @@ class Climber:
 
 
 @subroutine
-def _fill_ancestors(parents: Ints, widths: Ints, ancestors: Flags) -> None:
-    """Set `ancestors[child, variable]` where a path runs from the variable to the child."""
+def _fill_ancestors(parents: Ints, widths: Ints, ancestors: Ints) -> None:
+    """Make `ancestors[child]` the bitset of the variables from which a path runs to the child."""
     size = len(widths)
     waiting, order, done = np.empty(size, np.int64), np.empty(size, np.int64), 0
     for child in range(size):
@@ -243,13 +244,18 @@ def _fill_ancestors(parents: Ints, widths: Ints, ancestors: Flags) -> None:
     for index in range(size - 1, -1, -1):
         child = order[index]
         mine = ancestors[child]
-        for variable in range(size):
-            mine[variable] = False
+        for word in range(len(mine)):
+            mine[word] = 0
         for place in range(widths[child]):
-            theirs = ancestors[parents[child, place]]
-            for variable in range(size):
-                mine[variable] |= theirs[variable]
-            mine[parents[child, place]] = True
+            parent = parents[child, place]
+            for word in range(len(mine)):
+                mine[word] |= ancestors[parent, word]
+            mine[parent // WORD] |= 1 << parent % WORD
+
+
+@subroutine(allocates=False)
+def _descends(ancestors: Ints, variable: int, ancestor: int) -> bool:
+    return bool(ancestors[variable, ancestor // WORD] >> ancestor % WORD & 1)
 
 
 @kernel
@@ -259,7 +265,7 @@ def _best_move(
     gains: Floats,
     best_gains: Floats,
     keys: Ints,
-    ancestors: Flags,
+    ancestors: Ints,
     floor: float,
     tolerance: float,
     fingerprint: int,
@@ -281,11 +287,11 @@ def _best_move(
                 gain = gains[child, parent] + gains[parent, child] if reverse else gains[child, parent]
                 if not gain > floor:
                     continue
-                blocked, after = ancestors[parent, child], fingerprint ^ keys[0, child] * keys[1, parent]
+                blocked, after = _descends(ancestors, parent, child), fingerprint ^ keys[0, child] * keys[1, parent]
                 if reverse:
                     after ^= keys[0, parent] * keys[1, child]
                     for place in range(widths[child]):
-                        blocked |= ancestors[parents[child, place], parent]
+                        blocked |= _descends(ancestors, parents[child, place], parent)
                 for seen in recent:
                     blocked |= seen == after
                 if not blocked:
