@@ -1,5 +1,6 @@
 """The Learn view, in a browser."""
 
+import codecs
 import csv
 
 import pytest
@@ -131,6 +132,7 @@ def test_awkward_names_are_learned_from_and_scored_as_text(bench, tmp_path):
     drop(bench, path)
     press(bench, "Score")
     wait_for(bench, "50 rows scored")
+    expect(bench.page.get_by_role("button", name="Score", exact=True)).to_be_focused()
     with bench.page.expect_download() as download:
         press(bench, "Download CSV")
     assert download.value.suggested_filename == "new-scored.csv"
@@ -139,7 +141,8 @@ def test_awkward_names_are_learned_from_and_scored_as_text(bench, tmp_path):
     assert found[:, : rows.width].rows() == rows.rows()
     assert found[f"{target} (predicted)"].to_list() == expected[target].to_list()
     assert found[f"{target}=__proto__"].to_list() == pytest.approx(expected[f"{target}=__proto__"].to_list())
-    cells = [cell for row in csv.reader(scored.read_text().splitlines()) for cell in row]
+    assert scored.read_bytes().startswith(codecs.BOM_UTF8)
+    cells = [cell for row in csv.reader(scored.read_text("utf-8-sig").splitlines()) for cell in row]
     assert "'=cmd()" in cells
     assert not [cell for cell in cells if cell.startswith("=")]
 
@@ -167,6 +170,18 @@ def test_a_bad_table_is_explained_where_it_is_wrong_and_can_be_mended(bench, tmp
         bench.settle()
         expect(bench.page.get_by_role("dialog").get_by_role("alert")).to_have_count(int(cuts == "30 10"))
     expect(row).to_contain_text("10..30.5")
+
+
+def test_a_measurement_that_looks_like_an_identifier_can_be_brought_in(bench, tmp_path):
+    ss.write_table({"Age": list(range(20, 60)), "Ward": ["a", "b"] * 20}, path := tmp_path / "ages.csv")
+    bench.open(view="learn")
+    drop(bench, path)
+    expect(bench.page.get_by_label("Use Age")).not_to_be_checked()
+    press(bench, "Bins of Age")
+    choose(bench, "What becomes of its numbers", "Equally full bins")
+    press(bench, "Apply")
+    expect(bench.page.get_by_label("Use Age")).to_be_checked()
+    expect(bench.page.get_by_text("2 of 2 columns in use")).to_be_visible()
 
 
 def test_drawn_cases_are_compared_with_the_model_that_they_came_from(bench):

@@ -1,5 +1,6 @@
 """Uploaded tables, kept in a document's folder so that they outlast a reload and a restart."""
 
+import codecs
 import hashlib
 import os
 import shutil
@@ -14,7 +15,7 @@ from sepset.data import open_source
 from sepset.data.layout import FileOptions
 from sepset.data.source import Source
 from sepset.runtime.notices import holding_notices, notice
-from sepset.workbench.calls import Call, RequestError, extension_of
+from sepset.workbench.calls import Call, Download, RequestError, extension_of
 from sepset.workbench.views.remembered import recalled, remember
 from sepset.workbench.wire import check_arguments
 
@@ -106,6 +107,11 @@ class Slot:
         remember(self._index, table=table and table.entry())
         if earlier and (table is None or earlier.path != table.path):
             earlier.path.unlink(missing_ok=True)
+
+
+def for_spreadsheets(table: Download) -> Download:
+    """Mark a CSV file as UTF-8, without which Excel garbles names such as Größe."""
+    return replace(table, data=codecs.BOM_UTF8 + table.data)
 
 
 def _checked(options: dict[str, Any]) -> FileOptions:

@@ -52,11 +52,13 @@ def rank(call: Call, edition: int = 0) -> dict[str, Any]:
         "entropy": ranking.entropy,
         "tests": [described(test) for test in (weighed or ranking)[:MAX_TESTS]],
         "testCount": len(ranking),
-        "advice": None
-        if weighed is None
-        else {"best": weighed.action, "options": [*weighed.expected_utilities.items()]},
+        "advice": None if weighed is None else _advice(weighed),
         "problem": problem,
     }
+
+
+def _advice(weighed: diagnosis.Ranking) -> dict[str, Any]:
+    return {"about": weighed.targets[0], "best": weighed.action, "options": list(weighed.expected_utilities.items())}
 
 
 def _weighed(case: Case, chosen: Choices) -> tuple[diagnosis.Ranking | None, str | None]:

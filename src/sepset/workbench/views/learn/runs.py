@@ -32,7 +32,8 @@ def start(call: Call, kind: Literal["learn", "fit"]) -> dict[str, Any]:
         raise RequestError("Every column is left out. Choose some to learn from.")
     if kind == "learn" and (faulty := next((column for column in columns if column["use"] == "faulty"), None)):
         raise RequestError(faulty["error"], faulty["name"])
-    task = {"kind": kind, "table": table.entry(), "settings": asdict(settings), "base": call.version.head.step.model}
+    task: dict[str, Any] = {"kind": kind, "table": table.entry(), "settings": asdict(settings)}
+    task["base"] = call.version.head.step.model
     task |= {"digest": (digest := table.digest()), "seen": kind == "fit" and _arcs_come_from(call, digest)}
     call.workspace.on_close(end_all)
     Jobs(call.folder, RUNS).start(task, call.model if kind == "fit" else None)

@@ -7,7 +7,7 @@ from sepset import MarkovField, Network
 from sepset.data.matching import match_headers
 from sepset.runtime.notices import holding_notices
 from sepset.workbench.calls import Call, Download, RequestError, action
-from sepset.workbench.views.kept_tables import Slot
+from sepset.workbench.views.kept_tables import Slot, for_spreadsheets
 from sepset.workbench.views.learn.jobs import SCORES, SCORINGS, Jobs, end_all
 from sepset.workbench.views.learn.study import settings_of
 
@@ -78,7 +78,8 @@ def save_scores(call: Call, job: str) -> Download:
     if status["state"] != "done" or status["id"] != job or not status["current"]:
         raise RequestError("The rows or the model have changed since. Score them again.")
     stem = Slot(call.folder, ROWS).required().stem
-    return Download(f"{stem}-scored.csv", (call.folder / SCORINGS / status["id"] / SCORES).read_bytes())
+    scores = (call.folder / SCORINGS / status["id"] / SCORES).read_bytes()
+    return for_spreadsheets(Download(f"{stem}-scored.csv", scores))
 
 
 def _free_slot(call: Call) -> Slot:

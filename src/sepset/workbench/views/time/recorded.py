@@ -15,7 +15,7 @@ from sepset.temporal.sequences import KEY_NAMES
 from sepset.workbench.advice import worded
 from sepset.workbench.calls import Call, Download, RequestError, action
 from sepset.workbench.outline import states_of
-from sepset.workbench.views.kept_tables import Slot
+from sepset.workbench.views.kept_tables import Slot, for_spreadsheets
 from sepset.workbench.views.remembered import recalled, remember
 from sepset.workbench.views.time.entered import Mode, dynamic_model
 
@@ -96,7 +96,7 @@ def save(call: Call, variable: str, mode: Mode, ahead: int, approximate: bool, s
         raise RequestError("The table was changed in another tab. Look at it again before you download.")
     with holding_notices():
         frame, _ = _tracked(call, variable, mode, ahead, approximate)
-    return Download.written("beliefs.csv", lambda path: write_table(frame, path))
+    return for_spreadsheets(Download.written("beliefs.csv", lambda path: write_table(frame, path)))
 
 
 def _spare_columns(call: Call) -> list[str]:

@@ -15,7 +15,7 @@ const ABOUT_WORTH =
 export function Advice({ graph, ranking, onOpen }) {
   const { advice, problem } = ranking;
   return html`<div class="row">
-      <h3 class="grow">${advice ? "If you acted now" : "Is a test worth doing?"}</h3>
+      <h3 class="grow">${advice ? `If you acted on ${nameText(graph, advice.about)} now` : "Is a test worth doing?"}</h3>
       <${Button} small onClick=${onOpen}>Weigh actions…<//>
     </div>
     <${Problem} error=${problem} />

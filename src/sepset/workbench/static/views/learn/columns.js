@@ -9,12 +9,13 @@ const PAGE = 40;
 const STATES_NAMED = 5;
 const UNUSED = new Map([
   ["out", "Left out"],
-  ["identifier", "Not used: it differs on nearly every row, like an identifier"],
+  ["identifier", "Not used: it differs on nearly every row, like an identifier. “Bins…” can bring it in."],
   ["empty", "Not used: it is empty"],
   ["weights", "Counts the cases that each row stands for"],
   ["unusable", "Not used"],
 ]);
 const isFaulty = (column) => column.use === "faulty";
+const isSpare = (column) => ["identifier", "empty"].includes(column.use);
 
 export function Columns({ study }) {
   const { table, settings } = study;
@@ -46,11 +47,12 @@ export function Columns({ study }) {
     const { name } = column;
     const error = column.error ?? study.errorAt(`tier ${name}`);
     return html`<tr key=${name} class=${classes(UNUSED.has(column.use) && "unused")}>
-      <td><input type="checkbox" aria-label=${`Use ${name}`} checked=${!leftOut.has(name)}
+      <td><input type="checkbox" aria-label=${`Use ${name}`} checked=${!leftOut.has(name) && !isSpare(column)}
+        disabled=${isSpare(column) && !leftOut.has(name)}
         onChange=${(event) => use([name], event.currentTarget.checked)} /></td>
       <th scope="row" title=${name}>${name}</th>
       <td><${Contents} column=${column} /><${Problem} error=${error} /></td>
-      <td>${(column.numeric || column.use === "faulty") &&
+      <td>${(column.numeric || ["faulty", "identifier"].includes(column.use)) &&
         html`<${Button} small aria-label=${`Bins of ${name}`} onClick=${() => setBinned(column)}>Bins…<//>`}</td>
       <td class="number" title=${column.holes ? counted(column.holes, "hole") : undefined}>
         ${column.holes ? percent(column.holes / table.rows) : column.holes === 0 && "–"}</td>
@@ -74,11 +76,13 @@ export function Columns({ study }) {
         <${Button} small disabled=${page === pages - 1} onClick=${() => setPage(page + 1)}>Next<//>`}
     </div>
     <${Problem} error=${study.errorAt("columns")} />
-    <table class="data learn-columns analysis-answer" aria-busy=${study.outdated}>
-      <thead><tr><th>Use</th><th>Column</th><th>States</th><th><span class="unseen">Bins</span></th>
-        <th class="number">Holes</th><th>Tier</th></tr></thead>
-      <tbody>${found.slice(page * PAGE, (page + 1) * PAGE).map(row)}</tbody>
-    </table>
+    <div class="analysis-scroll">
+      <table class="data learn-columns analysis-answer" aria-busy=${study.outdated}>
+        <thead><tr><th>Use</th><th>Column</th><th>States</th><th aria-label="Bins" />
+          <th class="number">Holes</th><th>Tier</th></tr></thead>
+        <tbody>${found.slice(page * PAGE, (page + 1) * PAGE).map(row)}</tbody>
+      </table>
+    </div>
     ${!found.length && html`<p class="muted">No column matches.</p>`}
     ${binned && html`<${BinsDialog} study=${study} column=${binned} onClose=${() => setBinned(null)} />`}
   </section>`;

@@ -58,8 +58,8 @@ function Scoring({ doc, target }) {
           onChange=${setForgiving} />
         ${(job.running || job.error || fresh) &&
           html`<${JobStatus} job=${job} onCancel=${() => job.act("learn.cancel_scoring")} />`}
-        ${!job.running && html`<div><${Button} kind="primary" icon="play"
-          onClick=${() => job.act("learn.score", { targets, unknown })}>Score<//></div>`}
+        <div><${Button} kind="primary" icon="play" aria-disabled=${job.running}
+          onClick=${() => job.running || job.act("learn.score", { targets, unknown })}>Score<//></div>
       </section>`}
       ${fresh && status.state === "done" && html`<${Scored} key=${status.id} job=${status.id} scores=${status.scores} />`}
     </div>
