@@ -129,6 +129,8 @@ class Kept(Generic[T]):
 
     def keep(self, function: Callable[[T], R]) -> "Kept[R]":
         """Compute `function` of each value, and keep the results likewise."""
+        if self.in_memory and len(self.parts) == 1:
+            return Kept([Here(function(self.parts[0].get()))])
         return keep(partial(_apply, function, None), self.parts, self.executor)
 
     def then(self, function: Callable[[T], R]) -> "Kept[R]":

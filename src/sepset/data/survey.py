@@ -19,7 +19,7 @@ from sepset.data.parts import Loaded, Part, Table
 from sepset.data.scanning import MOST_KEYS
 from sepset.data.source import LONG_COLUMN, Column, Dialect, Distinct, Kind, Source
 from sepset.data.spelling import Markers
-from sepset.runtime.executors import THREADS, current_executor
+from sepset.runtime.executors import Here, current_executor
 from sepset.runtime.progress import progress
 from sepset.runtime.threads import parallel_map
 
@@ -86,15 +86,7 @@ class Survey:
 
     def _scan(self, expected: Mapping[int, Expected]) -> list[int]:
         """Read the table, and return the columns of which only some parts are plain numbers."""
-        table, executor = self.table, current_executor()
-        if not callable(table.parts) and isinstance(table.parts[0], Loaded):
-            executor = THREADS
-        executor.require_files(table.files)
-        with progress("Reading", None if callable(table.parts) else len(table.parts)) as advance:
-            parts = _reported(enumerate(table.each_part()), advance)
-            self.parts: Kept[ScannedPart] = keep(
-                partial(_scanned, expected, self.markers, self.dialect), parts, executor
-            )
+        self.parts: Kept[ScannedPart] = _kept(self.table, partial(_scanned, expected, self.markers, self.dialect))
         sizes, singles = [], set[int]()
         seen: dict[int, dict[Any, None]] = {position: {} for position in expected}
         for rows, single, outlines in self.parts.map(_outline, _without_rows):
@@ -106,7 +98,7 @@ class Survey:
                 elif outline not in own:
                     own[outline[0], None] = None
         self.rows, self.starts = sum(sizes), [0, *accumulate(sizes)]
-        self.origin = origin_of(table, sizes)
+        self.origin = origin_of(self.table, sizes)
         self.columns = {at: self._gathered(at, list(seen[at]), at in singles) for at in expected}
         return [position for position, own in seen.items() if None in own and len(own) > 1]
 
@@ -126,6 +118,14 @@ class Survey:
         """Say whether the parts that are not plain leave no doubt that a column holds numbers, or about their mark."""
         signs, mark = self.signs(position, 3), self.dialect.decimal or "."
         return signs.are_numbers(3) and signs.marks | signs.characters <= {mark}
+
+
+def _kept(table: Table, scan: Callable[[tuple[int, Part]], ScannedPart]) -> Kept[ScannedPart]:
+    if not callable(table.parts) and isinstance(table.parts[0], Loaded):  # It is all here, cluster or not.
+        return Kept([Here(scan((0, table.parts[0])))])
+    current_executor().require_files(table.files)
+    with progress("Reading", None if callable(table.parts) else len(table.parts)) as advance:
+        return keep(scan, _reported(enumerate(table.each_part()), advance))
 
 
 def _reported(items: Iterable[R], advance: Callable[[float], None]) -> Iterator[R]:
