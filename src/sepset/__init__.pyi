@@ -1,8 +1,8 @@
 from . import causal as causal
 from . import decision as decision
 from . import diagnosis as diagnosis
-from . import editing as editing
 from . import drawing as drawing
+from . import editing as editing
 from . import examples as examples
 from . import formats as formats
 from . import graph as graph
@@ -16,8 +16,8 @@ from .decision import Decision as Decision
 from .decision import InfluenceDiagram as InfluenceDiagram
 from .decision import Utility as Utility
 from .decision import WeightedSum as WeightedSum
-from .errors import ClusterError as ClusterError
 from .drawing import draw as draw
+from .errors import ClusterError as ClusterError
 from .errors import DataError as DataError
 from .errors import FormatError as FormatError
 from .errors import ImpossibleEvidenceError as ImpossibleEvidenceError
@@ -61,9 +61,15 @@ from .model.independence import check_markov as check_markov
 from .model.independence import independences as independences
 from .model.independence import independent as independent
 from .model.joint_tables import JointTable as JointTable
+from .model.mixed.posteriors import ContinuousJoint as ContinuousJoint
+from .model.mixed.posteriors import ContinuousMarginal as ContinuousMarginal
 from .model.network import Network as Network
 from .model.noisy import NoisyMax as NoisyMax
 from .model.noisy import NoisyOr as NoisyOr
+from .model.posteriors import Explanation as Explanation
+from .model.posteriors import Joint as Joint
+from .model.posteriors import Marginal as Marginal
+from .model.posteriors import Marginals as Marginals
 from .model.softmax import Softmax as Softmax
 from .model.table import Table as Table
 from .model.threshold import Threshold as Threshold
