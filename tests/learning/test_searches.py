@@ -300,3 +300,25 @@ def test_weights_that_are_shares_are_refused_since_bic_would_link_everything(lea
 def test_the_report_counts_one_cell_in_the_singular():
     report = ss.learn({"A": [*"yyyynnnn", "?"], "B": list("yyyynnnnn")}).report
     assert "Read as missing  1 cell, in 'A'" in repr(report)
+
+
+@pytest.mark.parametrize("method", ["hill-climb", "tabu"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_climb_is_the_same_whoever_scores_and_however_little_is_remembered(method, seed, monkeypatch):
+    data, options = sampled(seed, size=40, rows=400), {"restarts": 2, "knowledge": ss.Knowledge(max_parents=2 + seed)}
+    usual = ss.learn_structure(data, method, **options)
+    monkeypatch.setattr("sepset.learning.search.hill_climbing.MOST_SLOTS", 0)
+    assert ss.learn_structure(data, method, **options).arcs == usual.arcs
+    monkeypatch.setattr("sepset.learning.scores.discrete.DiscreteScorer.suits_kernels", False)
+    assert ss.learn_structure(data, method, **options).arcs == usual.arcs
+
+
+def test_hill_climbing_steps_sideways_down_a_chain_to_reach_a_gain():
+    def family_score(child, parents):  # Any direction along 0-1-2-3 scores the same; 4 helps 2 only beside 3.
+        links = sum(abs(child - parent) == 1 and max(child, parent) < 4 for parent in parents)
+        if (child, set(parents)) == (2, {3, 4}):
+            return 11
+        return 10 * links - 20 * (len(parents) - links) - 100 * (len(parents) > 1)
+
+    found = hill_climb(Invented(5, family_score), Constraints.none(5), [(), (0,), (1,), (2,), ()])
+    assert found == [(1,), (2,), (3, 4), (), ()]

@@ -1,7 +1,8 @@
 """Scores of discrete families from their counts, compiled."""
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple, cast
 
@@ -123,6 +124,19 @@ class DiscreteScorer(Scorer):
             toggled[which, variables] = self.scores(families.toggled(which, variables))
         return own, toggled
 
+    @property
+    def suits_kernels(self) -> bool:
+        """Whether a search's kernel may call `fill_scores` itself: it is compiled, and threads would not help."""
+        quick = self.in_memory and self.counts.rows < MERGING_ROWS and self.cost * self.size < CHUNK_MICROSECONDS
+        return quick and score_families.sized(0) is not score_families.python
+
+    @contextmanager
+    def for_kernels(self) -> Iterator[tuple[Columns, Scratch, Formula, Floats]]:
+        """Lend the first arguments of `fill_scores`."""
+        scratch = Scratch.taken(_spare, self.counts.columns)
+        yield self.counts.columns, scratch, self.formula, self.counts.terms
+        _spare.append(scratch)
+
     def most_useful_parents(self, child: int) -> int:
         sizes, penalty = self.counts.sizes, self.formula.penalty
         if not penalty or sizes[child] == 1:
@@ -179,8 +193,8 @@ def _table_score(
     return total - formula.penalty * rows * (states - 1) if formula.penalty and states > 1 else total
 
 
-@kernel
-def score_families(
+@subroutine
+def fill_scores(
     data: Columns,
     scratch: Scratch,
     formula: Formula,
@@ -245,3 +259,6 @@ def score_families(
                 count_rows(data, cell_of, cells, variable, table)
                 value = _table_score(formula, terms, table, groups, cells, size, rows * size, sizes[child])
             toggled[index, variable] = value
+
+
+score_families = kernel(fill_scores)
