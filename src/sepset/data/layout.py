@@ -12,6 +12,7 @@ from sepset.data.grid import LONGEST_NAME, NAMES, Cells, Grid, GridPart, Parsed,
 from sepset.data.parts import Table
 from sepset.data.source import Dialect, check_headers
 from sepset.data.spelling import USUAL_MARKERS, number, saved_text, tidy
+from sepset.data.summary_rows import PLAINLY_SUMMARIES, SummaryRow, bare_totals, summary_row, sums_up
 from sepset.errors import DataError, QueryError, listing
 from sepset.runtime.notices import notice
 
@@ -19,7 +20,6 @@ HEAD_ROWS = 60  # How many rows are looked at to work out a file's layout.
 LABELLED_ROWS = 10_000  # An unnamed first column labels the rows if so many of its cells all differ.
 Row = Sequence[str | None]
 
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|totale|totaal):?")
 _COUNT = re.compile(r"(?i)# of ")
 _FOOTNOTE = re.compile(r"\w:\s+\S|\S+\s+\S+\s+\S+\s+\S")
 _BRACKETED = re.compile(r"\([^\d,]*\d?\)|\[[^\d,]*\d?\]")
@@ -112,8 +112,8 @@ def grid_table(header: Row, grid: Grid, pieces: Sequence[Piece], path: str, deci
         notice(f"Text below the table of {path} was passed over: {listing(note[:40] for note in notes)}.")
         grid = grid.trimmed(end_line=tail.lines[end])
         tail = grid.tail(HEAD_ROWS + 1)
-    if (line := _totals_line(tail, grid, decimal)) is not None:
-        notice(f"Line {line} of {path} was left out as a row of totals.")
+    if (line := _summaries_line(tail, grid, decimal)) is not None:
+        notice(f"Line {line} of {path}, and any below it, was left out as totals, means or the like.")
         grid = grid.trimmed(end_line=line)
     if head.body.height and _header_looks_like_data(grid, names):
         notice(f"The header of {path} looks like data: {listing(names)}. The first row must name the columns.")
@@ -200,27 +200,28 @@ def _footnotes_start(tail: Cells, grid: Grid) -> int | None:
     return None if any(above.each(lambda cells: cells.body.to_series(0).str.strip_chars().is_in(notes).any())) else end
 
 
-def _totals_line(tail: Cells, grid: Grid, decimal: str | None) -> int | None:
-    """Return the line of a last row that is headed "Total" or the like, and holds only sums."""
-    body, lines, _ = tail
-    last = range(body.height - 1, max(body.height - HEAD_ROWS, 0), -1)
-    at = next((at for at in last if any(_cells(body.row(at)))), None)
-    if at is None:
-        return None
-    (position, label), *others = [(index, cell) for index, cell in enumerate(_cells(body.row(at))) if cell]
-    if not _TOTAL.fullmatch(label) or not all(is_numeric(cell) for _, cell in others):
-        return None
-    if _occurs(above := grid.trimmed(end_line=lines[at]), {position: label}):
-        return None
+def _summaries_line(tail: Cells, grid: Grid, decimal: str | None) -> int | None:
+    """Return the line from which the last rows hold only totals, means and the like of the rows above."""
+    filled = [(line, _cells(row)) for line, row in zip(tail.lines, tail.body.rows(), strict=True) if any(_cells(row))]
+    block: list[tuple[int, SummaryRow]] = []
+    for line, cells in reversed(filled[1:]):
+        if (row := summary_row(cells)) is None:
+            break
+        block.insert(0, (line, row))
+    if not block and filled and (row := bare_totals([cells for _, cells in filled])):
+        block = [(filled[-1][0], row)]
 
-    def adds_up(index: int, cell: str) -> bool:
-        def total(cells: Cells) -> float:
-            counts = cells.body.to_series(index).drop_nulls().rename("text").value_counts().iter_rows()
-            return float(sum(filter(math.isfinite, (number(tidy(text), decimal) * count for text, count in counts))))
+    def is_summary(row: SummaryRow, above: Grid) -> bool:
+        if row.label and _occurs(above, row.label):
+            return False
+        gapped = row.kind == "total" and bool(row.label) and len(row.figures) + 1 < tail.body.width
+        return gapped or sums_up(row, above, decimal)
 
-        return math.isclose(sum(above.each(total)), number(cell, decimal), rel_tol=1e-3)
-
-    return lines[at] if len(others) + 1 < body.width or any(adds_up(*other) for other in others) else None
+    for start, (line, _) in enumerate(block):
+        rows, above = [row for _, row in block[start:]], grid.trimmed(end_line=line)
+        if any(row.kind in PLAINLY_SUMMARIES for row in rows) and all(is_summary(row, above) for row in rows):
+            return line
+    return None
 
 
 def _header_looks_like_data(grid: Grid, names: Sequence[str]) -> bool:
