@@ -53,6 +53,7 @@ def fit(
     """Fit a network's numbers to a table, and report how.
 
     Holes are handled by EM, and a variable that has no column is hidden. A dynamic network is fitted to sequences.
+    An influence diagram keeps its decisions and utilities.
 
     Parameters
     ----------
@@ -99,6 +100,7 @@ def fit(
         Print the report as JSON.
     """
     from sepset import learning
+    from sepset.decision import InfluenceDiagram
     from sepset.formats import check_output, save
     from sepset.runtime.executors import running_on
     from sepset.runtime.kernels import allow_uncompiled
@@ -129,6 +131,17 @@ def fit(
             return
         if timing.is_given:
             raise QueryError(f"--sequence, --time and --every are for a dynamic network, and {model} is not one.")
+        if isinstance(opened, InfluenceDiagram):
+            extras = (update, experience is not None, states_from_data, expert, choose_states, intervals)
+            if any(extras) or marginal_likelihood or filling.impute:
+                raise QueryError(
+                    "An influence diagram takes only --prior, --estimate, --fixed, --tie and the options of EM."
+                )
+            options |= em | kept | {"prior": parse_prior(prior or "bdeu", None), "estimate": estimate, "seed": seed}
+            diagram: Any = learning.fit(opened, table, **options)
+            save(diagram, output)
+            print_report(diagram, as_json=json, with_graph=False)
+            return
         network = as_network(opened, model)
         facts: dict[str, Any] = {}
         texts: list[str] = []

@@ -52,6 +52,8 @@ class InfluenceDiagram(DirectedModel[Node]):
     """The utilities and weighted sums."""
     weights: Mapping[str, float]
     """How many times each `Utility` counts in the total."""
+    report: Any = None
+    """How the chance variables were fitted, if `fit` made this diagram. It is not saved."""
     _nodes: dict[str, Node]
     _chances: Network
     """The chance variables and the decisions, each of these with no parents and its options equally likely."""
@@ -188,6 +190,24 @@ class InfluenceDiagram(DirectedModel[Node]):
             if not isinstance(node, WeightedSum)
         }
         return self._carrying(kept, dict.fromkeys(self._nodes.keys() - kept.keys()))
+
+    def _as_recorded(self) -> Network:
+        """Return the network of past cases: the chance variables, and the decisions that act on one.
+
+        Such a decision has a table over what it saw, since it then says something about a hole in that.
+        """
+        acting = {parent for name in self.chance_variables for parent in self.parents(name)}
+        nodes = {name: self.distribution(name) for name in self.chance_variables}
+        for name in filter(acting.__contains__, self.decisions):
+            seen = [parent for parent in self.parents(name) if parent in acting or parent not in self.decisions]
+            shape = [len(self.states(member)) for member in (*seen, name)]
+            nodes[name] = Table(self.states(name), np.full(shape, 1 / shape[-1]), seen)
+        return Network(nodes, cuts={name: cuts for name, cuts in self.cuts.items() if name in nodes})
+
+    def _fitted_as(self, recorded: Network) -> "InfluenceDiagram":
+        """Return the diagram with the chance variables of a network like `_as_recorded`, and with its report."""
+        fitted = self.updated({name: recorded.distribution(name) for name in self.chance_variables})
+        return fitted._with(report=recorded.report)
 
     def _named_nodes(self) -> dict[str, Node]:
         return self.nodes

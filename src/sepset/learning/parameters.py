@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar, Unpack, ov
 
 import numpy as np
 
-from sepset.errors import ModelError, QueryError, listing
+from sepset.errors import DataError, ModelError, QueryError, listing, wrong_kind
 from sepset.graph.dag import DAG
 from sepset.learning.cases import Cases, Data, Hidden, TableOptions
 from sepset.learning.continuous.prior import BGe
@@ -40,7 +40,17 @@ class SelfFitting(Protocol):
     def fit(self, data: Any, **options: Any) -> Self: ...
 
 
-M = TypeVar("M", bound=SelfFitting)
+@runtime_checkable
+class Deciding(Protocol):
+    """An influence diagram, which is fitted as the network of its past cases."""
+
+    @property
+    def chance_variables(self) -> tuple[str, ...]: ...
+    def _as_recorded(self) -> Network: ...
+    def _fitted_as(self, recorded: Network) -> Self: ...
+
+
+M = TypeVar("M", bound=SelfFitting | Deciding)
 
 
 @overload
@@ -48,7 +58,7 @@ def fit(model: DAG | Network, data: Data, **options: Any) -> Network: ...
 @overload
 def fit(model: M, data: Data, **options: Any) -> M: ...
 def fit(
-    model: DAG | Network | SelfFitting,
+    model: DAG | Network | SelfFitting | Deciding,
     data: Data,
     *,
     prior: Prior | None = DEFAULT_PRIOR,
@@ -63,7 +73,7 @@ def fit(
     seed: int = 0,
     executor: ExecutorLike = None,
     **reading: Any,
-) -> Network | SelfFitting:
+) -> Network | SelfFitting | Deciding:
     """Return the network with the graph of `model` and tables estimated from `data`. See its `.report`.
 
     Complete rows are fitted exactly, in one pass. Holes, hidden variables and noisy nodes are fitted by EM.
@@ -74,6 +84,8 @@ def fit(
         A DAG, whose states then come from the data; or a network, which keeps its states, cut points and notes.
         A network's variable that has no column is hidden. A dynamic network is fitted to sequences, told apart
         and ordered by the columns `sequence` and `time`: see `sepset.temporal.learning.fit_sequences`.
+        An influence diagram keeps its decisions and utilities. A decision that acts on a chance variable needs a
+        column, with the option that was taken.
     data
         A file or folder of any size, or a polars, pandas, dask or Arrow table. Columns that are not in the model are
         ignored.
@@ -113,13 +125,27 @@ def fit(
         reading |= {"max_iterations": max_iterations, "tolerance": tolerance, "restarts": restarts}
         with running_on(executor, data):
             return model.fit(data, interventions=interventions, **reading)
+    diagram = None
+    if not isinstance(model, DAG | Network):
+        if not isinstance(model, Deciding):
+            raise wrong_kind("fit", "a DAG, a Network, an InfluenceDiagram or a DynamicNetwork", model)
+        diagram, model = model, model._as_recorded()
     settings = Settings.checked(max_iterations, tolerance, restarts, seed)
     kind, free = estimate_kind(prior, estimate), free_variables(model, fixed)
     ties = checked_ties(model, tied, free)
     reading |= {"hidden": hidden, "interventions": interventions}
     with running_on(executor, data):
         cases = read_for(model, data, free, prior, numbers=usual_keeping(prior), stream=True, **reading)
-        return fit_cases(model, cases, prior, kind, free, tied=ties, settings=settings)
+        if diagram is not None:
+            _refuse_hidden_decisions(diagram, cases)
+        fitted = fit_cases(model, cases, prior, kind, free, tied=ties, settings=settings)
+    return fitted if diagram is None else diagram._fitted_as(fitted)
+
+
+def _refuse_hidden_decisions(diagram: Deciding, cases: Cases) -> None:
+    hidden = [] if cases.complete else [cases.rows.names[one] for one in cases.rows.hidden]
+    if decisions := [name for name in hidden if name not in diagram.chance_variables]:
+        raise DataError(f"The table does not say what was decided at {listing(decisions)}. Add a column for each.")
 
 
 def update(
