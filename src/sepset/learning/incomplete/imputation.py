@@ -36,6 +36,7 @@ def impute(
     ----------
     method
         "likeliest" gives each row its likeliest completion, taken as a whole. "random" draws one from its posterior.
+        The likeliest value of a continuous variable is its mean, given the row and its likeliest states.
     seed
         For "random". Several seeds give several imputations, whose spread shows what the holes leave unknown.
     data, missing, unknown
@@ -49,7 +50,13 @@ def impute(
     """
     checked_network(model, "impute")
     drawn = one_of("method", method, ("likeliest", "random")) == "random"
-    table, graph = code_table(data, model=model, missing=missing, unknown=unknown), model._graph
+    table = code_table(data, model=model, numeric=model.continuous, missing=missing, unknown=unknown)
+    like = None if isinstance(data, Source) else data
+    if model.continuous:
+        from sepset.learning.incomplete.mixed_imputation import filled_columns
+
+        return frame_like(like, filled_columns(model, table, checked_seed(seed) if drawn else None))
+    graph = model._graph
     codes = np.full((len(model.variables), table.rows), -1, np.int16)
     codes[[model.index(name) for name in table.names]] = table.codes
     if drawn or graph.n_variables == len(codes):
@@ -60,10 +67,7 @@ def impute(
         rows = Observations(model.variables, tuple(map(model.states, model.variables)), codes, place=table.place)
         remedy = "Correct the row, or fit the model with a prior."
         raise impossible_row(model, rows, Row(row, codes[:, row].tolist()), "The model makes", remedy)
-    return frame_like(
-        None if isinstance(data, Source) else data,
-        {name: Labels(filled[at], model.states(name)) for at, name in enumerate(model.variables)},
-    )
+    return frame_like(like, {name: Labels(filled[at], model.states(name)) for at, name in enumerate(model.variables)})
 
 
 def _likeliest_one_by_one(model: Network, codes: Codes) -> Codes:
