@@ -35,7 +35,7 @@ KINDS = {
 }
 NETWORKS = "network gaussian mixed"
 CALLS = {
-    "fit": (ss.fit, f"{NETWORKS} dynamic dag"),
+    "fit": (ss.fit, f"{NETWORKS} diagram dynamic dag"),
     "score": (ss.score, f"{NETWORKS} dag"),
     "discretise": (lambda model, _: ss.discretise(model, samples=500), NETWORKS),
     "independent": (lambda model, _: ss.independent(model, "A", "B"), "network field"),
@@ -49,13 +49,13 @@ CALLS = {
     "credible_intervals": (lambda model, _: learning.credible_intervals(model, "A"), ""),
     "cross_validate": (lambda model, data: learning.cross_validate(model, data, folds=2), f"{NETWORKS} dag"),
     "evaluate": (learning.evaluate, NETWORKS),
-    "impute": (learning.impute, "network"),
+    "impute": (learning.impute, NETWORKS),
     "kl_divergence": (lambda model, _: learning.kl_divergence(model, model), "network gaussian"),
     "marginal_likelihood": (learning.marginal_likelihood, "network dag"),
     "update": (lambda model, data: learning.update(model, data, experience=1), "network"),
-    "next_tests": (lambda model, _: diagnosis.next_tests(model, "A"), "network field case"),
+    "next_tests": (lambda model, _: diagnosis.next_tests(model, "A"), "network mixed field case"),
     "sensitivity": (lambda model, _: diagnosis.sensitivity(model, "A"), "network field case"),
-    "why": (lambda model, _: diagnosis.why(model, "A"), "network field case"),
+    "why": (lambda model, _: diagnosis.why(model, "A"), "network mixed field case"),
     "average_effect": (lambda model, _: causal.average_effect(model, "A", "B"), "network mixed"),
     "identify": (lambda model, _: causal.identify(model, "A", "B"), f"{NETWORKS} dag"),
     "stream": (lambda model, _: ss.temporal.Stream(model), "dynamic"),
@@ -121,3 +121,56 @@ def test_states_that_must_all_hold_are_a_statement():
     assert NETWORK.given().probability({"B": "yes"}) == pytest.approx(0.5)
     with pytest.raises(ss.UnknownStateError):
         NETWORK.given().probability({"A": "maybe"})
+
+
+def _cells(answer):
+    """The calls of a row of the table in docs/limits.md that is the same for every kind of model."""
+    return dict.fromkeys(["network", "mixed", "field", "diagram", "dynamic"], answer)
+
+
+def _rows_of(model):
+    return model.sample(60, seed=0)
+
+
+STEPS = {"B": ["yes", "no"]}
+PROMISED = {
+    "save": _cells(lambda model: ss.save(model, "model.json") or ss.load("model.json")),
+    "draw": _cells(ss.draw),
+    "sample": _cells(_rows_of),
+    "edit": _cells(lambda model: ss.editing.rename_node(model, "A", "C")),
+    "posteriors": _cells(lambda model: model.given()["A"]) | {"dynamic": lambda model: model.smooth(STEPS)},
+    "score rows": _cells(lambda model: model.predict(_rows_of(model), "A"))
+    | {"diagram": lambda model: model.solve().network.predict(STEPS), "dynamic": lambda model: model.filter(STEPS)},
+    "fit": _cells(lambda model: ss.fit(model, _rows_of(model))) | {"field": None},
+    "impute": _cells(lambda model: learning.impute(model, {"A": ["yes", None]}))
+    | {"field": None, "diagram": None, "dynamic": None},
+    "next test": _cells(lambda model: diagnosis.next_tests(model, "A"))
+    | {
+        "diagram": lambda model: model.value_of_information("A"),
+        "dynamic": lambda m: diagnosis.why(m.unroll(2), "A@1"),
+    },
+    "sensitivity": _cells(lambda model: diagnosis.sensitivity(model, "A"))
+    | {
+        "mixed": lambda model: diagnosis.sensitivity(ss.discretise(model, samples=500), "A"),
+        "diagram": None,
+        "dynamic": lambda model: diagnosis.sensitivity(model.unroll(2), "A@1"),
+    },
+    "do": _cells(lambda model: model.do({"A": "yes"}))
+    | {"field": None, "dynamic": lambda m: m.unroll(2).do({"A@0": "no"})},
+}
+REFUSED = {
+    "fit": lambda model: ss.fit(model, STEPS),
+    "impute": lambda model: learning.impute(model, STEPS),
+    "sensitivity": lambda model: diagnosis.sensitivity(model, "A"),
+    "do": lambda model: causal.do(model, {"A": "yes"}),
+}
+
+
+@pytest.mark.parametrize(("job", "kind"), [(job, kind) for job, row in PROMISED.items() for kind in row])
+def test_the_table_of_which_model_goes_where(job, kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if call := PROMISED[job][kind]:
+        assert call(KINDS[kind]) is not None
+    else:
+        with pytest.raises(ss.QueryError):
+            REFUSED[job](KINDS[kind])

@@ -84,6 +84,8 @@ class View:
             "stopped": interview.stopped,
             "spent": interview.spent,
         }
+        if ranking.unranked:
+            document["unranked"] = ranking.unranked
         if ranking.action is not None:
             document |= {"action": ranking.action, "expected_utilities": ranking.expected_utilities}
         for found in self.analyses(interview):

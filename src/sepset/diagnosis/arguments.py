@@ -12,7 +12,7 @@ import numpy as np
 from sepset.errors import QueryError, TooLargeError, amount, listing, wrong_kind
 from sepset.model.base import Model
 from sepset.model.case import Case
-from sepset.model.distribution import distinct_names
+from sepset.model.distribution import distinct_names, needs_discrete
 from sepset.model.evidence import Pairs
 from sepset.model.field import MarkovField
 from sepset.model.findings import Belief, Likelihood, Not
@@ -51,6 +51,13 @@ def exact_case(case: Case | Model) -> Case:
     return case
 
 
+def discrete_part(case: Case, needed: Iterable[str] = ()) -> Case:
+    """Return the case of the discrete variables, under any continuous findings too. It must have those `needed`."""
+    if not case.model.continuous:
+        return case
+    return case._solver.discrete_case(needed)  # type: ignore[attr-defined, no-any-return]
+
+
 def exactly(case: Case, work: Callable[..., T], *arguments: Any, advice: str = "Enter more findings") -> T:
     """Return `work(graph, log_weights, *arguments)`. A refusal gives `advice`, since no approximation is on offer."""
     try:
@@ -65,7 +72,7 @@ def exactly(case: Case, work: Callable[..., T], *arguments: Any, advice: str = "
 
 def with_only(case: Case, findings: Pairs) -> Case:
     """Return a case of the same model and method, with these findings instead."""
-    return Case(case.model, findings, case._method, case._options)
+    return type(case)(case.model, findings, case._method, case._options)
 
 
 def observed(case: Case) -> set[str]:
@@ -83,11 +90,13 @@ def variables_of(model: Model, names: Names, kind: str) -> tuple[str, ...]:
 def hypothesis(case: Case, target: str, state: str | None) -> tuple[int, int]:
     """Return the numbers of an unobserved target and of one of its states, by default the likeliest."""
     number = case.model.index(target)
+    if case.model.is_continuous(target):
+        raise needs_discrete([target], "A target")
     code = None if state is None else case.model.state_index(target, state)
     if target in observed(case):
         raise QueryError(f"{target!r} is observed, so nothing else bears on it. Retract it, or choose another target.")
     if code is None:
-        answer = exactly(case, lambda *_: case[target])
+        answer = exactly(discrete_part(case, [target]), lambda *_: case[target])
         code = answer.states.index(answer.likeliest)
     return number, code
 

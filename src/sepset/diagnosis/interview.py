@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from sepset.diagnosis.arguments import Costs, Names, Utilities, exact_case, exactly, number, with_only
+from sepset.diagnosis.arguments import Costs, Names, Utilities, discrete_part, exact_case, exactly, number, with_only
 from sepset.diagnosis.ranking import ROUNDING, Candidate, Diagnosis, Goal, Ranking
 from sepset.errors import QueryError
 from sepset.model.base import Model
@@ -106,7 +106,7 @@ class Interview:
         """
         self.case.model.index(variable)
         case = with_answers(self.case, {variable: finding})
-        exactly(case, lambda *_: case[self._goal.targets[0]])
+        exactly(discrete_part(case), lambda *_: case[self._goal.targets[0]])
         return self._moved(case, (*self.steps, (variable, finding)))
 
     def skip(self, variable: str | None = None) -> "Interview":

@@ -13,6 +13,7 @@ from sepset.diagnosis.arguments import (
     Utilities,
     checked_actions,
     checked_costs,
+    discrete_part,
     exact_case,
     exactly,
     observed,
@@ -24,6 +25,7 @@ from sepset.engine.pairings import pairings
 from sepset.errors import QueryError, TooLargeError, amount, listing
 from sepset.model.base import Model
 from sepset.model.case import Case
+from sepset.model.distribution import needs_discrete
 from sepset.runtime.arrays import Floats
 
 MOST_CELLS = 2**24
@@ -75,10 +77,16 @@ class Goal:
         self.model, self.targets = model, variables_of(model, targets, "target")
         if not self.targets:
             raise QueryError("Name at least one target: the variable to be diagnosed.")
+        self.named = self.targets
+        """The variables that the caller asked for. Any other test is passed over if it has no exact answer."""
         if tests is None:
-            self.tests = tuple(name for name in model.variables if name not in self.targets)
+            unfit = {*self.targets, *model.continuous}
+            self.tests = tuple(name for name in model.variables if name not in unfit)
         else:
             self.tests = variables_of(model, tests, "test")
+            self.named += self.tests
+        if continuous := [name for name in self.named if model.is_continuous(name)]:
+            raise needs_discrete(continuous, "A target or a test")
         self.groups = [(target,) for target in self.targets] if separately else [self.targets]
         if utilities is not None and len(self.groups) > 1:
             raise QueryError("Utilities depend on all the targets together, so these cannot be taken separately.")
@@ -123,11 +131,19 @@ class Ranking(ByVariable[Candidate]):
     """Of each action, if taken now; empty without utilities."""
     action: str | None
     """The best action now."""
+    unranked: tuple[str, ...]
+    """If no tests were named: the unobserved variables that are continuous, or depend on one that is unobserved."""
 
     def __init__(self, case: Case, goal: Goal, left_out: Collection[str] = ()) -> None:
-        model, known = case.model, observed(case).union(left_out)
+        known = observed(case).union(left_out)
+        case = discrete_part(case, [name for name in goal.named if name not in left_out])
+        model = case.model
         self._goal, self.targets = goal, goal.targets
-        self._tests = [test for test in goal.tests if test not in known]
+        self._tests = [test for test in goal.tests if test not in known and test in model]
+        self.unranked = ()
+        if goal.model.continuous and goal.named == goal.targets:
+            known.update(goal.targets, self._tests)
+            self.unranked = tuple(name for name in goal.model.variables if name not in known)
         tests, engine = tuple(map(model.index, self._tests)), case._inquiry.exact_engine
         found = [
             exactly(case, pairings, engine, tuple(map(model.index, group)), tests, advice="Name fewer tests or targets")
@@ -137,7 +153,7 @@ class Ranking(ByVariable[Candidate]):
         self._bounds = starts(model._graph.structure.sizes[list(tests)])
         self.entropy = sum(abs(float(p[p > 0] @ np.log2(p[p > 0]))) for p in self._posteriors)
         self._information = self._by_test(sum(_information(*pair) for pair in found))
-        self._costs, self._values = goal.costs[list(tests)], None
+        self._costs, self._values = goal.costs[[*map(goal.model.index, self._tests)]], None
         self.expected_utilities, self.action = {}, None
         if goal.actions:
             (names, utilities), best = goal.actions, goal.action(self._posteriors[0]) or 0
@@ -193,7 +209,8 @@ class Ranking(ByVariable[Candidate]):
             if self.action is None
             else f"; best now: {self.action}, worth {self.expected_utilities[self.action]:.6g}"
         )
-        return f"Tests for {', '.join(self.targets)} ({self.entropy:.4g} bits unknown{now})"
+        rest = f"; not ranked without discretising: {listing(self.unranked)}" if self.unranked else ""
+        return f"Tests for {', '.join(self.targets)} ({self.entropy:.4g} bits unknown{now}{rest})"
 
     def _cells(self, item: Candidate) -> dict[str, Any]:
         cells: dict[str, Any] = {"test": item.variable, "bits": item.information}

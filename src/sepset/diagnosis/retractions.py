@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sepset.diagnosis.arguments import exactly, with_only
+from sepset.diagnosis.arguments import discrete_part, exactly, with_only
 from sepset.engine.conditioning import Job
 from sepset.engine.factors import FactorGraph, starts
 from sepset.engine.interface import Question
@@ -37,6 +37,9 @@ class Standing(NamedTuple):
 
 def standing(case: Case, target: int, holds: Floats) -> Standing:
     """Weigh the hypothesis that the target is in a state that `holds` marks with 1."""
+    if case.model.continuous:
+        part = discrete_part(case, [name := case.model.variables[target]])
+        return standing(part, part.model.index(name), holds)._replace(log_weight=case.log_evidence)
     engine = case._inquiry.exact_engine
 
     def sides(graph: FactorGraph, log_weights: Floats) -> Standing:
@@ -60,7 +63,7 @@ def standing(case: Case, target: int, holds: Floats) -> Standing:
 
 def without_each(case: Case, variables: list[str], target: int, holds: Floats, now: Standing) -> list[Standing]:
     """Return the standing with the findings on each variable retracted in turn."""
-    if variables and not case._inquiry.has_beliefs:
+    if variables and not case.model.continuous and not case._inquiry.has_beliefs:
         found = exactly(case, _from_slopes, case, tuple(map(case.model.index, variables)), target, holds)
         if found is not None:
             gains = np.logaddexp(*found)
@@ -96,6 +99,12 @@ def _from_slopes(
 
 def each_alone(case: Case, variables: list[str], target: int, holds: Floats, prior: Standing) -> list[Standing]:
     """Return the standing with only the findings on each variable."""
+
+    def alone(name: str) -> Standing:
+        return standing(with_only(case, tuple(pair for pair in case.findings if pair[0] == name)), target, holds)
+
+    if case.model.continuous:
+        return list(map(alone, variables))
     model, bare = case.model, with_only(case, ())
     numbers = tuple(map(model.index, variables))
     _, table = exactly(bare, pairings, case._inquiry.exact_engine, (target,), numbers)
@@ -107,8 +116,7 @@ def each_alone(case: Case, variables: list[str], target: int, holds: Floats, pri
     standings = []
     for name, true, false, total in zip(variables, *(x.tolist() for x in (*sides, np.logaddexp(*sides))), strict=True):
         if name in believed or total < math.log(TINY):
-            own = tuple(pair for pair in case.findings if pair[0] == name)
-            standings.append(standing(with_only(case, own), target, holds))
+            standings.append(alone(name))
         else:
             standings.append(Standing(true - total, false - total, prior.log_weight + total))
     return standings

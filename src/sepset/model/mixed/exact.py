@@ -1,6 +1,6 @@
 """The default method for networks with continuous variables: exact, or a refusal."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -96,6 +96,13 @@ class Exact(Solver):
         """The discrete variables, under all the findings."""
         side = self._side or DiscreteSide(self._parts.discrete, (), self._engine)
         return side.under(self._densities)
+
+    @_naming_clashes
+    def discrete_case(self, needed: Iterable[str]) -> Case:
+        """Return the case of the discrete variables that have an exact answer, which must include those `needed`."""
+        self._parts.check_reach(needed)
+        self._check_possible()
+        return self._discrete
 
     def _check_possible(self) -> None:
         if self._side is not None:
