@@ -17,6 +17,7 @@ def predict(
     *,
     target: Annotated[list[str] | None, Parameter(alias="-t")] = None,
     output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
+    keep: list[str] | None = None,
     likeliest: bool = False,
     log_probability: bool = False,
     impossible: Literal["error", "null"] = "error",
@@ -38,6 +39,8 @@ def predict(
         A variable to predict; its own column is not used. Repeat for more. By default, those with no column.
     output
         A .csv, .tsv or .parquet file. Without one, CSV goes to standard output.
+    keep
+        A column of the table to copy into the output, such as an identifier. Repeat for more.
     likeliest
         Add a column with each target's likeliest state, or its mean if it is continuous.
     log_probability
@@ -50,14 +53,17 @@ def predict(
         What marks a missing cell, in place of NA and the like. Repeat for more.
     """
     from sepset.data import write_table
+    from sepset.data.beside import CopiedColumns
     from sepset.data.writing import check_table_output
     from sepset.runtime.executors import running_on
 
     refuse_replacing(data, output, "predictions")
     check_table_output(output)
     with running_on(scheduler):
-        predictions = open_model(model).predict(
-            (layout or Layout()).table(data),
+        loaded, table = open_model(model), (layout or Layout()).table(data)
+        copied = CopiedColumns(table, keep) if keep else None
+        predictions = loaded.predict(
+            table,
             target,
             likeliest=likeliest,
             log_probability=log_probability,
@@ -67,4 +73,4 @@ def predict(
             lazy=True,
             **(method or MethodOptions()).keywords(),
         )
-        write_table(predictions, output)
+        write_table(copied.beside(predictions) if copied else predictions, output)

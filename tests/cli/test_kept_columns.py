@@ -1,0 +1,33 @@
+"""`sepset predict --keep` puts a row's identifier beside its scores."""
+
+import polars as pl
+import pytest
+
+import sepset as ss
+
+
+@pytest.mark.parametrize("output", ["scores.csv", "scores.parquet"])
+def test_identifiers_stay_as_written(run, tmp_path, output):
+    (table := tmp_path / "new.csv").write_text("Ward 3\n\nId;Note;smoke\n007;=1+1;yes\n;;\n010;b;no\n")
+    outcome = run("predict", "asia", table, "-t", "lung", "--keep", "Id", "--keep", "Note", "-o", tmp_path / output)
+    assert outcome.code == 0, outcome.err
+    scores = ss.read_table(tmp_path / output)
+    assert scores.select("Id", "Note").rows() == [("007", "=1+1"), (None, None), ("010", "b")]
+    assert scores["lung=yes"].to_list() == pytest.approx([0.1, 0.055, 0.01])
+
+
+def test_rows_stay_in_step_across_the_parts_of_a_table(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("sepset.data.parts.PART_CELLS", 24)
+    (folder := tmp_path / "new").mkdir()
+    for name, ids in {"a": range(7), "b": range(7, 12)}.items():
+        ss.write_table({"Id": [*ids], "smoke": ["no" if n % 3 else "yes" for n in ids]}, folder / f"{name}.csv")
+    run("predict", "asia", folder, "-t", "lung", "--keep", "Id", "-o", tmp_path / "scores.csv")
+    scores = pl.read_csv(tmp_path / "scores.csv")
+    assert scores["Id"].to_list() == [*range(12)]
+    assert scores["lung=yes"].to_list() == pytest.approx([0.1, 0.01, 0.01] * 4)
+
+
+def test_a_column_that_is_absent_or_would_stand_twice_is_refused(run, tmp_path):
+    (table := tmp_path / "new.csv").write_text("lung,smoke\nyes,yes\n")
+    assert "'Id'" in run("predict", "asia", table, "-t", "lung", "--keep", "Id").err
+    assert "more than one column" in run("predict", "asia", table, "-t", "lung", "--keep", "lung", "--likeliest").err
