@@ -1,6 +1,8 @@
 """The options that make a case: findings and a method."""
 
 import re
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -19,7 +21,7 @@ _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 @Parameter(name="*", group="Findings")
 @dataclass
 class FindingOptions:
-    given: Annotated[list[str], Parameter(alias="-g")] = field(default_factory=list)
+    given: Annotated[list[str], Parameter(alias=("--evidence", "-g"))] = field(default_factory=list)
     """A finding, as VARIABLE=STATE or VARIABLE=NUMBER; or VARIABLE!=STATE to rule a state out. Repeat for more."""
     likelihood: list[str] = field(default_factory=list)
     """Weights that multiply the joint, as xray=yes:4,no:1."""
@@ -34,6 +36,8 @@ class FindingOptions:
         pairs: list[tuple[str, Any]] = list(model.annotations.findings.items()) if self.saved_findings else []
         for text in self.given:
             variable, sign, state = _assignment(model, text, "!?=", "VARIABLE=STATE")
+            if not _fits(model, variable, state):
+                refuse_stray_findings(model, [piece.strip() for piece in state.split(",")[1:]])
             if sign == "=" and model.is_continuous(variable):
                 pairs.append((variable, model.number(variable, state)))
                 continue
@@ -99,6 +103,13 @@ def make_case(model: "Model", findings: FindingOptions | None, method: MethodOpt
 
     allow_uncompiled(ONE_OFF_STEPS)
     return model.given((findings or FindingOptions()).findings(model), **(method or MethodOptions()).keywords())
+
+
+def refuse_stray_findings(model: "Model", texts: Iterable[str]) -> None:
+    """Refuse any of these that is no variable but a finding, written without an option of its own."""
+    for text in texts:
+        if text not in model and "=" in text and text.partition("=")[0] in model:
+            raise QueryError(f"Each finding needs its own --given, as in --given {shlex.quote(text)}.")
 
 
 def variable_list(model: "Model", text: str) -> list[str]:

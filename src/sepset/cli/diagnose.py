@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from sepset.cli.cases import FindingOptions, make_case, numbers_by_state, variable_list
+from sepset.cli.cases import FindingOptions, make_case, numbers_by_state, refuse_stray_findings, variable_list
 from sepset.cli.models import open_model
 from sepset.errors import QueryError, listing
 
@@ -27,7 +27,7 @@ def diagnose(
     max_questions: int | None = None,
     why: bool = False,
     sensitivity: bool = False,
-    top: int | None = None,
+    top: Annotated[int | None, Parameter(alias="-k")] = None,
     interactive: Annotated[bool | None, Parameter(negative="--once")] = None,
     json: bool = False,
     findings: FindingOptions | None = None,
@@ -73,6 +73,7 @@ def diagnose(
     from sepset.runtime.options import whole_number
 
     loaded = diagnosable(open_model(model))
+    refuse_stray_findings(loaded, targets)
     named = _variables(loaded, [*targets, *(target or ())])
     if not named:
         raise QueryError(

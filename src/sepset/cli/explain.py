@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from sepset.cli.cases import FindingOptions, MethodOptions, make_case
+from sepset.cli.cases import FindingOptions, MethodOptions, make_case, refuse_stray_findings
 from sepset.cli.models import open_model
 from sepset.cli.output import from_log, plain, print_json
 
@@ -32,6 +32,7 @@ def explain(
         Print JSON, for programs.
     """
     case = make_case(open_model(model), findings, method)
+    refuse_stray_findings(case.model, variables)
     found = case.explanations(variables or None, top)
     if json:
         ranked = [explanation._asdict() | {"probability": explanation.probability} for explanation in found]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from sepset.cli.cases import FindingOptions, MethodOptions, intervened, make_case, variable_list
+from sepset.cli.cases import FindingOptions, MethodOptions, intervened, make_case, refuse_stray_findings, variable_list
 from sepset.cli.cluster_options import Scheduler
 from sepset.cli.models import open_model
 from sepset.cli.output import from_log, plain, print_bars, print_figures, print_json
@@ -22,6 +22,7 @@ def query(
     model: str,
     /,
     *variables: str,
+    target: Annotated[list[str] | None, Parameter(alias="-t")] = None,
     joint: list[str] | None = None,
     probability: Annotated[list[str] | None, Parameter(alias="-p")] = None,
     do: list[str] | None = None,
@@ -40,6 +41,8 @@ def query(
         A model file, or the name of a built-in example.
     variables
         The variables to show. With none, and no other question, all are shown.
+    target
+        The same, as an option. Repeat for more.
     joint
         Show the joint posterior of some variables, as lung,bronc. Repeat for more.
     probability
@@ -53,7 +56,8 @@ def query(
     json
         Print JSON, for programs.
     """
-    loaded = open_model(model)
+    loaded, variables = open_model(model), (*variables, *(target or ()))
+    refuse_stray_findings(loaded, variables)
     case = make_case(intervened(loaded, do) if do else loaded, findings, method)
     if plan:
         _show_plan(case, variables, json)

@@ -237,5 +237,5 @@ def tell_spellings(merged: Mapping[str, Groups], alike: Mapping[str, Groups]) ->
     if alike:
         notice(
             "Labels that differ only in letter case, spaces or a full stop were kept as separate states: "
-            f"{sets(alike)}. If they mean the same, spell them alike."
+            f"{sets(alike)}. If they mean the same, spell them alike, or use merge_case=True (--merge-case)."
         )

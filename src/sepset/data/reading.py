@@ -12,17 +12,18 @@ from sepset.data.files import open_source
 from sepset.data.labels import Groups, Reading, read_values
 from sepset.data.layout import FileOptions
 from sepset.data.matching import match_headers, match_values
-from sepset.data.numbers import MOST_WHOLE_CATEGORIES, plain_numbers, value_mark
+from sepset.data.numbers import MOST_WHOLE_CATEGORIES, Measured, value_mark
 from sepset.data.numeric import read_numbers
 from sepset.data.results import Labels, polars_series
-from sepset.data.source import Dialect, Distinct, HasStates, Source, TableSource
+from sepset.data.source import Column, Dialect, Distinct, HasStates, Source, TableSource
 from sepset.data.spelling import Markers, Missing, saved_text
+from sepset.data.survey import scanned_column
 from sepset.errors import DataError, wrong_kind
 from sepset.runtime.arrays import Floats
 
 
 def read_table(
-    source: TableSource,
+    data: TableSource,
     *,
     model: HasStates | None = None,
     missing: Missing = None,
@@ -37,7 +38,7 @@ def read_table(
 
     Parameters
     ----------
-    source
+    data
         A CSV, TSV or whitespace-separated file (also compressed), an Excel or Parquet file, a folder of files, or a
         frame. All of it is read into memory.
     model
@@ -62,7 +63,7 @@ def read_table(
     if model is not None and not hasattr(model, "cuts"):
         raise wrong_kind("model=", "a model", model)
     variables = model.variables if model is not None else ()
-    table = open_source(source, FileOptions(sheet, separator, decimal, encoding, header_line))
+    table = open_source(data, FileOptions(sheet, separator, decimal, encoding, header_line))
     if not table.names:
         raise DataError(f"{table.title} is empty: it has no columns.")
     reader = _ColumnReader(table, Markers.of(missing), merge_case)
@@ -90,11 +91,10 @@ class _ColumnReader:
         column = self.table.column(position)
         if isinstance(column, np.ndarray) and not self.markers.numbers:
             return polars_series(name, column)
-        found = few_values(column)
-        if found is None and (measured := plain_numbers(column, self.markers, self.table.dialect)):
-            self.marked[name] = measured.marked
-            return _number_series(name, measured.values)
-        found = found or all_values(column)
+        found = scanned_column(column, "either", self.markers, self.table.dialect)
+        if isinstance(found, Measured):
+            self.marked[name] = found.marked
+            return _number_series(name, found.values)
         reading = self._reading(found, self.markers, self.table.dialect, self.merge_case)
         self._count_marked(name, found, reading.marked)
         if reading.merged:
@@ -104,7 +104,7 @@ class _ColumnReader:
         typed = self.table.dialect.saved or found.kind == "numbers" or reading.measured
         if reading.numbers is not None and typed and not reading.stray:
             return _number_series(name, reading.numbers[found.codes])
-        return self._label_series(name, found, reading)
+        return self._label_series(name, column, found, reading)
 
     def by_model(self, name: str, position: int, model: HasStates) -> pl.Series:
         if name in getattr(model, "continuous", ()):
@@ -126,7 +126,7 @@ class _ColumnReader:
         labels = [states[code] if code >= 0 else None for code in match.results[:-1].tolist()]
         for index in match.unread:
             labels[index] = saved_text(found.values[index])[0] if self.table.dialect.saved else found.values[index]
-        return self._label_series(name, found, Reading(labels, []))
+        return self._label_series(name, column, found, Reading(labels, []))
 
     def _reading(self, found: Distinct, markers: Markers, dialect: Dialect, merge_case: bool) -> Reading:
         """Columns with the same few values share one."""
@@ -140,16 +140,21 @@ class _ColumnReader:
         if marked:
             self.marked[name] = int(np.isin(found.codes, marked).sum())
 
-    def _label_series(self, name: str, found: Distinct, reading: Reading) -> pl.Series:
+    def _label_series(self, name: str, column: Column, found: Distinct, reading: Reading) -> pl.Series:
         """Return text, or an Enum where plain text would be understood differently when it is next read."""
         labels: Any = tuple(dict.fromkeys(label for label in reading.labels if label is not None))
-        rows = np.minimum(found.codes.astype(np.uint32), len(reading.labels))  # -1 wraps round to the null at the end.
-        text = pl.Series(name, [*reading.labels, None], pl.String)
+        as_text = False
         if not reading.declared:
             again = self._reading(Distinct(found.codes, labels, "text"), Markers(), Dialect(), False)
-            if reading.stray or (tuple(again.labels) == labels and not again.measured):
-                return text.gather(rows)
-        return text.cast(pl.Enum(reading.states)).gather(rows)
+            as_text = bool(reading.stray) or (tuple(again.labels) == labels and not again.measured)
+        if not as_text:
+            places = {state: place for place, state in enumerate(reading.states)}
+            lookup = np.array([places.get(label, -1) for label in (*reading.labels, None)], np.int32)  # type: ignore[arg-type]
+            return polars_series(name, Labels(lookup[found.codes], reading.states))
+        if isinstance(column, pl.Series) and tuple(reading.labels) == found.values:
+            return column.alias(name)
+        rows = np.minimum(found.codes.astype(np.uint32), len(reading.labels))  # -1 wraps round to the null at the end.
+        return pl.Series(name, [*reading.labels, None], pl.String)[rows]
 
 
 def _number_series(name: str, values: Floats) -> pl.Series:

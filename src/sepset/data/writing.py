@@ -15,6 +15,7 @@ import polars as pl
 
 from sepset.data.distinct import all_values, few_values, renumber
 from sepset.data.files import open_table
+from sepset.data.forks import require_pool
 from sepset.data.parts import Part, Table
 from sepset.data.quoting import field
 from sepset.data.reading import read_table
@@ -29,7 +30,7 @@ SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
 _CELLS_AT_ONCE = 500_000
 
 
-def write_table(frame: TableSource, path: FilePath | None = None) -> None:
+def write_table(data: TableSource, path: FilePath | None = None) -> None:
     """Write a table as .csv or .tsv (also with .gz) or .parquet; with no path or "-", as CSV on standard output.
 
     The file appears whole or not at all. A lazy or dask frame is streamed, so it may be larger than memory.
@@ -44,21 +45,22 @@ def write_table(frame: TableSource, path: FilePath | None = None) -> None:
     ,2.0
     """
     check_table_output(path)
-    if isinstance(frame, str | os.PathLike):
-        frame = read_table(frame)
+    require_pool()
+    if isinstance(data, str | os.PathLike):
+        data = read_table(data)
     if path is None or path == "-":
-        _write_to_output(_text_blocks(open_table(frame), ","))
+        _write_to_output(_text_blocks(open_table(data), ","))
         return
     name = Path(path).name.lower()
     if name.endswith(".parquet"):
         from sepset.data.parquet_writing import write_parquet
 
         with replacing(path) as draft, draft.open("wb") as file:
-            write_parquet(_as_polars(frame), file)
+            write_parquet(_as_polars(data), file)
         return
     separator = next(separator for ending, separator in SEPARATORS.items() if name.endswith(ending))
     with replacing(path) as draft, draft.open("wb") as file:
-        blocks = _text_blocks(open_table(frame), separator)
+        blocks = _text_blocks(open_table(data), separator)
         if name.endswith(".gz"):
             with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
                 packed.writelines(blocks)

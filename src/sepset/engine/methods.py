@@ -6,6 +6,7 @@ from typing import Any
 
 from sepset.engine.interface import Engine
 from sepset.errors import QueryError, listing, suggestion
+from sepset.runtime.options import our_way
 
 DEFAULT = "junction-tree"
 METHODS = {
@@ -42,5 +43,6 @@ def make_engine(method: str, options: Mapping[str, Any]) -> Engine:
     known = inspect.signature(kind).parameters
     for option in options.keys() - known.keys():
         offer = f"Its options are {listing(known)}." if known else "It has none."
-        raise QueryError(f"The method {method!r} has no option {option!r}.{suggestion(option, known)} {offer}")
+        hint = our_way(option) or f"{suggestion(option, known)} {offer}"
+        raise QueryError(f"The method {method!r} has no option {option!r}.{hint}")
     return kind(**options)

@@ -57,6 +57,8 @@ def load(path: FilePath, *, evidence: FilePath | None = None) -> Model:
     >>> load("rain.bif.gz").table("Rain")
     array([0.2, 0.8])
     """
+    if not isinstance(path, str | os.PathLike):
+        raise FormatError(f"load takes the path of a model file, not {a_kind(path)}.")
     source = Source(path)
     package = _package_for(source)
     if evidence is not None and package != "uai":

@@ -98,7 +98,7 @@ def checked_prior(prior: object) -> Prior | None:
     """Return `prior` if it is one, or None."""
     if prior is not None and not isinstance(prior, Prior):
         raise QueryError(
-            f"prior must be BDeu(sample_size), Dirichlet(count), BDe(network, sample_size) or None, not {prior!r}."
+            f"prior must be BDeu(sample_size), Dirichlet(pseudo_count), BDe(network) or None, not {prior!r}."
         )
     return prior
 

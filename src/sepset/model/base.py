@@ -108,6 +108,8 @@ class Model(Immutable, Printed, ABC):
         A finding is a state, or a `Likelihood`, `Belief` or `Not`; for a continuous variable, a number.
         The default method is exact or refuses; `method` names another, and `options` are that method's.
         """
+        for name in filter(self.__contains__, options if findings is None and method is None else ()):
+            raise QueryError(f"Findings go in a mapping, as in given({{{name!r}: {options[name]!r}}}).")
         if self.continuous:
             from sepset.model.mixed.case import MixedCase
 

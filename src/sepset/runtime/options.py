@@ -7,6 +7,22 @@ from typing import Any
 
 from sepset.errors import QueryError, amount, listing, suggestion
 
+_OUR_WAYS = {
+    "evidence evs virtual_evidence": "Findings are the first argument of `given`, as in given({'smoke': 'yes'}).",
+    "target": "A model's `predict` takes `targets`. Learning needs none: a network predicts any of its variables.",
+    "algorithm estimator": "Use `method`.",
+    "scoring_method": "Use `score`.",
+    "whitelist white_list fixed_edges": "Use knowledge=Knowledge(required=[(parent, child)]).",
+    "blacklist black_list": "Use knowledge=Knowledge(forbidden=[(parent, child)]).",
+    "max_indegree maxp max_parents": "Use knowledge=Knowledge(max_parents=...).",
+    "equivalent_sample_size iss prior_type": "Use prior=BDeu(sample_size), or the same as `score`.",
+    "random_state": "Use `seed`.",
+    "n_jobs": "Work runs on all cores, or on as many as SEPSET_THREADS says.",
+    "cv n_splits n_folds": "`cross_validate` takes `folds`.",
+    "sheet sheet_name sep separator decimal encoding header_line": "Pass the frame from `read_table`, which takes the "
+    "options for a file: sheet, separator, decimal, encoding and header_line.",
+}
+
 
 def whole_number(name: str, value: Any, least: int = 0) -> int:
     """Return `value` if it is a whole number from `least` up."""
@@ -44,4 +60,11 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
 
 def unknown_option(name: str, known: Iterable[str]) -> QueryError:
     """Return the error for a keyword that a function does not take."""
-    return QueryError(f"There is no option {name!r} here.{suggestion(name, set(known) - {name})}")
+    others = sorted(set(known) - {name})
+    hint = our_way(name) or suggestion(name, others, likeness=0.7) or f" The options include {listing(others)}."
+    return QueryError(f"There is no option {name!r} here.{hint}")
+
+
+def our_way(name: str) -> str:
+    """Return a sentence on how to say what another library means by the keyword `name`, or nothing."""
+    return next((f" {way}" for names, way in _OUR_WAYS.items() if name in names.split()), "")

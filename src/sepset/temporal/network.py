@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sepset.errors import ModelError, listing
+from sepset.errors import ModelError, QueryError, listing
 from sepset.model.annotations import Annotations
 from sepset.model.base import Cuts
 from sepset.model.distribution import Distribution, States
@@ -186,19 +186,20 @@ class DynamicNetwork(Immutable, Printed):
         """Return, for each step, the posteriors given the rows so far: see `sepset.temporal.tracking.track`."""
         from sepset.temporal.tracking import track
 
-        return track(self, data, targets, lag=0, **options)
+        return track(self, data, targets, lag=0, **_without_reach("filter", options))
 
     def smooth(self, data: "TableSource", targets: Targets = None, *, lag: int | None = None, **options: Any) -> Any:
         """Return, for each step, the posteriors given the whole sequence, or given only `lag` further steps."""
         from sepset.temporal.tracking import track
 
-        return track(self, data, targets, lag=lag, **options)
+        return track(self, data, targets, lag=lag, **_without_reach("smooth", options))
 
     def forecast(self, data: "TableSource | None", targets: Targets = None, steps: int = 1, **options: Any) -> Any:
         """Return the posteriors for each of `steps` steps after the end of each sequence; by default, of everything."""
         from sepset.temporal.tracking import track
 
-        return track(self, data, targets, lag=0, ahead=whole_number("steps", steps, 1), **options)
+        ahead = whole_number("steps", steps, 1)
+        return track(self, data, targets, lag=0, ahead=ahead, **_without_reach("forecast", options))
 
     def likeliest_path(self, data: "TableSource", targets: Targets = None, **options: Any) -> Any:
         """Return the jointly likeliest value at each step: see `sepset.temporal.tracking.likeliest_path`."""
@@ -277,6 +278,14 @@ def unrolled_facts(model: Any, steps: int) -> dict[str, Any]:
     }
     cuts = {copy: points for name, points in model.cuts.items() for copy in copies(name)}
     return {"annotations": replace(model.annotations, notes=notes, findings={}), "cuts": cuts}
+
+
+def _without_reach(method: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Return options that leave it to `method` how far to look."""
+    for name in sorted(options.keys() & {"lag", "ahead", "steps"}):
+        way = "smooth(lag=...) takes in later rows" if name == "lag" else "forecast(steps=...) looks ahead"
+        raise QueryError(f"{method} has no option {name!r}; {way}.")
+    return options
 
 
 def _check_kinds(part: str, nodes: Any) -> None:

@@ -16,7 +16,7 @@ from sepset.model.distribution import distinct_names
 from sepset.model.prediction import LOG_PROBABILITY
 from sepset.runtime.arrays import Floats, Ints
 from sepset.runtime.notices import notice
-from sepset.runtime.options import whole_number
+from sepset.runtime.options import our_way, whole_number
 from sepset.temporal.exact import Exact
 from sepset.temporal.particles import EFFECTIVE, LostError, Particles, chosen_particles
 from sepset.temporal.sequences import Sequences, known, read_sequences
@@ -170,7 +170,11 @@ def checked_targets(
 
 def _read(model: "DynamicNetwork", data: TableSource | None, reading: Mapping[str, Any], ahead: int = 0) -> Sequences:
     for name in reading.keys() - _READING:
-        hint = suggestion(name, _READING) or f" The options for reading the table are {listing(_READING)}."
+        hint = (
+            our_way(name)
+            or suggestion(name, _READING)
+            or f" The options for reading the table are {listing(_READING)}."
+        )
         raise QueryError(f"There is no option {name!r} here.{hint}")
     return read_sequences(model, data, ahead=ahead, **reading)
 

@@ -14,6 +14,7 @@ from sepset.graph.dag import DAG
 from sepset.learning.cases import Cases, Data, TableOptions, read_cases
 from sepset.learning.continuous.reading import usual_keeping
 from sepset.learning.judging.held_out import Evaluation, evaluate
+from sepset.learning.methods import checked_method
 from sepset.learning.parameters import fit
 from sepset.learning.priors import network_of
 from sepset.learning.scores.choices import chosen_score
@@ -70,6 +71,7 @@ def cross_validate(
     expert = network_of(options.get("score"), options.get("prior"))
     learner: Learner
     if isinstance(model, str):
+        checked_method(model, {})
         learner = partial(learn, method=model, seed=seed, **options)
     elif callable(model):
         learner = partial(model, **options)

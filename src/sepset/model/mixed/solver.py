@@ -14,6 +14,7 @@ from sepset.model.evidence import Pairs
 from sepset.model.mixed.posteriors import ContinuousJoint, ContinuousMarginal
 from sepset.model.posteriors import Explanation, Joint, Marginal
 from sepset.model.statements import Wording
+from sepset.runtime.options import our_way
 
 if TYPE_CHECKING:
     from sepset.model.network import Network
@@ -123,5 +124,6 @@ def chosen_solver(network: "Network", method: str | None, options: Mapping[str, 
 
         known = list(inspect.signature(kind).parameters)[2:]
         for option in sorted(options.keys() - known):
-            raise QueryError(f"The method {method!r} has no option {option!r}; here it takes {listing(known)}.")
+            takes = f"here it takes {listing(known)}.{our_way(option)}"
+            raise QueryError(f"The method {method!r} has no option {option!r}; {takes}")
     return kind
