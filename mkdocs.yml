@@ -39,6 +39,7 @@ plugins:
               - "!^(bind|draw|weigh|links|named|number|pattern|spelled|of|objection|constraints|standardised)$"
               - "!^(as_gaussian|describe_row|is_wide|log_density|log_factors|pseudo_counts|require_discrete)$"
               - "!^(row_numbers|rows_between|takes_numbers|values_that_set|with_parent|with_parent_names)$"
+              - "!^(carried|error_texts|landmarks|without_states)$"
               - "!(^id_|_ids$)"
 
 nav:
@@ -95,6 +96,7 @@ nav:
   - Reference:
       - reference/commands.md
       - reference/top-level.md
+      - reference/results.md
       - reference/learning.md
       - reference/diagnosis.md
       - reference/decision.md

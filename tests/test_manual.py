@@ -1,12 +1,14 @@
 """The manual's commands. Its Python examples run as doctests."""
 
 import doctest
+import inspect
 import re
 import shlex
 from pathlib import Path
 
 import pytest
 
+import sepset
 from sepset.cli.app import commands
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -42,3 +44,18 @@ def test_the_commands_of_the_tutorial_run_on_the_files_that_it_makes(run, tmp_pa
 def test_the_readme_lists_every_page():
     linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text(encoding="utf-8")))
     assert linked == {page.name for page in PAGES[1:]} - {"index.md"}
+
+
+def test_what_a_public_function_or_a_case_returns_is_in_the_reference():
+    packages = [sepset, *(getattr(sepset, name) for name in ("causal", "diagnosis", "drawing", "graph", "learning"))]
+    public = {name: getattr(package, name) for package in packages for name in package.__all__}
+    further = re.findall(r"(?m)^::: .*\.(\w+)$", (ROOT / "docs/reference/results.md").read_text(encoding="utf-8"))
+    methods = [method for name, method in vars(sepset.Case).items() if not name.startswith("_")]
+    returned = {
+        name
+        for function in filter(inspect.isfunction, [*public.values(), *methods])
+        for name in re.findall(r"\b[A-Z]\w+", str(function.__annotations__.get("return")))
+    }
+    assert {"Marginals", "Evaluation", "Verdict"} <= returned
+    not_results = {"Any", "DataFrame", "Deciding", "Figure", "Iterator", "Model", "None", "SelfFitting"}
+    assert returned - {*public, *further} == not_results

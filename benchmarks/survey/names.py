@@ -24,7 +24,8 @@ NOTHING_TO_TIME = {
         *.Curve *.Operator *.Question *.Ranking *.Reasons *.Repair *.Sensitivities *.Summary *.TippingPoints *.OpenPath
         *.ArcPrior *.Dirichlet *.Interventions *.LeaveOneOut *.ModelAverage *.NearGraph *.Penalised *.Report
         *.IndependenceTest *.Calibration *.Evaluation *.Experiment *.GraphComparison *.Controller *.Stream *.Picture
-        *.Entered *.Sheet *.NetworkClassifier *.MarkovBoundarySelector Solution Moment Strategy""",
+        *.Entered *.Sheet *.NetworkClassifier *.MarkovBoundarySelector Solution Moment Strategy
+        Marginal Marginals Joint ContinuousMarginal ContinuousJoint Marginal.* ContinuousMarginal.* Joint.*""",
     "looks up or checks one thing": """
         .index .states .parents .children .neighbours .distribution .table .node .number .state_index .is_continuous
         .require_discrete .decisions_at .objection CodedTable.place CodedTable.some_rows Curve.solve Interview.undo
@@ -33,7 +34,8 @@ NOTHING_TO_TIME = {
     "is a step of calls that are timed, public for the package's other layers": """
         .bind .draw .log_density .log_probabilities .as_gaussian .describe_row .row_numbers .rows_between .with_parent
         .with_parent_names .links .spelled .weigh .pseudo_counts .standardised .log_factors .penalty .values_that_set
-        .from_ids .id_set .named .question_ids PDAG.pattern Report.of *.mmhc *.pc_stable""",
+        .from_ids .id_set .named .question_ids PDAG.pattern Report.of *.mmhc *.pc_stable
+        Annotations.carried Note.without_states""",
     "passes straight to a name that is timed, or only refuses": """
         Solution.given Solution.retract Solution.value_of_information InfluenceDiagram.predict""",
     "builds one small fixed model; `sepset examples` builds them all": "examples.*",

@@ -7,10 +7,16 @@ from .incomplete.hidden import propose_hidden as propose_hidden
 from .incomplete.imputation import impute as impute
 from .incomplete.marginals import marginal_likelihood as marginal_likelihood
 from .incomplete.posterior import parameter_posterior as parameter_posterior
+from .independence import IndependenceTest as IndependenceTest
 from .independence import independence_test as independence_test
 from .independence import markov_boundary as markov_boundary
 from .intervals import credible_intervals as credible_intervals
 from .interventions import Interventions as Interventions
+from .judging import ArcStrength as ArcStrength
+from .judging import Calibration as Calibration
+from .judging import Evaluation as Evaluation
+from .judging import Experiment as Experiment
+from .judging import GraphComparison as GraphComparison
 from .judging import arc_strengths as arc_strengths
 from .judging import compare_graphs as compare_graphs
 from .judging import cross_validate as cross_validate
