@@ -109,6 +109,13 @@ def _empty_rows(codes: Codes, numbers: Floats) -> Any:
     return empty
 
 
+_DEFAULT_FACTS = {
+    name: fact
+    for name, fact in vars(CodedTable((), (), np.zeros((0, 0), np.int16))).items()
+    if name not in CodedPart._fields
+}
+
+
 def _loaded(name: str) -> Any:
     return cached_property(lambda table: getattr(table.whole(), name))
 
@@ -131,9 +138,7 @@ class StoredTable(CodedTable):
     def __init__(
         self, parts: Kept[CodedPart], sizes: Sequence[int], source_starts: Sequence[int], **facts: Any
     ) -> None:
-        facts = vars(CodedTable(codes=np.zeros((0, 0), np.int16), **facts))
-        facts = {name: fact for name, fact in facts.items() if name not in CodedPart._fields}
-        starts = [0, *accumulate(sizes)]
+        facts, starts = _DEFAULT_FACTS | facts, [0, *accumulate(sizes)]
         vars(self).update(facts, parts=parts, starts=starts, _source_starts=source_starts, _facts=facts)
 
     def __repr__(self) -> str:

@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from sepset.data.buffers import LONGEST_INLINE, NO_NULLS, buffers_of
 from sepset.data.scanning import MOST_KEYS, look_up, number_keys
 from sepset.data.source import MOST_STATES, Column, Distinct
 from sepset.data.spelling import spell
-from sepset.data.string_views import LONGEST_INLINE, NO_NULLS, string_views
 from sepset.runtime.arrays import Codes, Ints
 
 _GLANCE = 1000
+_SHORT = 500  # Python goes through so many cells in the time that polars needs to start.
+_CODE_TYPES: dict[Any, Any] = {pl.UInt8: (np.uint8, np.int16), pl.UInt16: (np.uint16, np.int32)}
 
 
 def kernels_pay(rows: int) -> bool:
@@ -33,9 +35,9 @@ def few_values(column: Column) -> Distinct | None:
         found = scan(wide.view(np.int64))
         return found and Distinct(found[0], _spelled(column[found[1]].tobytes(), column.dtype), "numbers")
     if kernels_pay(len(column)):
-        with string_views(column) as views:
-            if views and (found := scan(views[0], 2, views[1], views[2])):
-                return Distinct(found[0], _inline_texts(views[0].view("V16")[found[1]].tobytes()), "text")
+        views = buffers_of(column, np.int64, 2)
+        if found := scan(views.cells, 2, views.valid, views.first_bit):
+            return Distinct(found[0], _inline_texts(views.cells.view("V16")[found[1]].tobytes()), "text")
     return all_values(column) if column.head(_GLANCE).n_unique() <= MOST_KEYS else None
 
 
@@ -46,6 +48,10 @@ def all_values(column: Column) -> Distinct:
     if isinstance(column, np.ndarray):
         values, codes = np.unique(column, return_inverse=True)
         return Distinct(codes, _spellings(values), "numbers")
+    if len(column) <= _SHORT:
+        places: dict[str | None, int] = {None: -1}
+        rows = [places.setdefault(cell, len(places) - 1) for cell in column.to_list()]
+        return Distinct(np.array(rows, np.int16), tuple(places)[1:], "text")  # type: ignore[arg-type]
     # Most columns show all their values early, and then one pass is enough.
     texts = column.head(_GLANCE).unique().drop_nulls()
     coded = column.cast(pl.Enum(texts), strict=False)
@@ -56,12 +62,13 @@ def all_values(column: Column) -> Distinct:
 
 
 def with_holes(codes: pl.Series) -> NDArray[Any]:
-    """Return the codes of an Enum or Categorical, with -1 for a null."""
+    """Return unsigned codes of up to 32 bits, such as an Enum has, with -1 for a null."""
     if not codes.null_count():
         return codes.to_numpy()
-    if codes.dtype == pl.UInt8:  # Polars casts ten times slower with nulls. 255 is never a code, and wraps to 0.
-        return np.subtract(codes.fill_null(255).to_numpy() + np.uint8(1), 1, dtype=np.int16)  # type: ignore[no-any-return]
-    return codes.cast(pl.Int64).fill_null(-1).to_numpy()
+    unsigned, signed = _CODE_TYPES.get(codes.dtype.base_type(), (np.uint32, np.int64))
+    held = buffers_of(codes, unsigned)
+    present = np.unpackbits(held.valid, count=held.first_bit + len(codes), bitorder="little")[held.first_bit :]
+    return np.bitwise_or(held.cells, present.view(np.int8) - np.int8(1), dtype=signed)  # type: ignore[no-any-return]
 
 
 def scan(

@@ -1,7 +1,11 @@
-"""Taking the columns out of polars, pandas and Arrow tables."""
+"""Taking the columns out of polars, pandas and Arrow tables.
+
+Nothing here may use polars' threads, for which a forked process would wait for ever. `DataFrame.select` does, and so
+does a method of a series that takes a second operand as an expression, such as `fill_null`.
+"""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,6 +20,7 @@ from sepset.errors import DataError
 
 _EXACT = 2**53  # Floats hold every whole number up to here.
 _WIDE = 200
+_FEW_ROWS = 4096  # Copying a column of so many takes less time than pandas needs to make a series of it.
 _HUGE = (pl.Int128, pl.UInt128)
 _NULLS = ("NAType", "NaTType")
 
@@ -39,8 +44,7 @@ def frame_source(table: Any) -> Source:
     if isinstance(table, pl.DataFrame):
         return polars_source(table, Origin(), Dialect())
     if is_pandas(table):
-        arrays = [column.array for _, column in table.items()]
-        return Source(list(map(spell, table.columns)), len(table), lambda index: _pandas_column(arrays[index]))
+        return _pandas_source(table)
     if is_arrow(table):
         return Source(table.column_names, len(table), lambda index: _arrow_column(table.column(index)))
     if isinstance(table, Mapping):
@@ -54,21 +58,44 @@ def frame_source(table: Any) -> Source:
 
 def polars_source(frame: pl.DataFrame, origin: Origin, dialect: Dialect) -> Source:
     series = frame.get_columns()
-    # One call for all columns costs a tenth of a call for each.
-    physical = cache(lambda: frame.select(pl.all().to_physical()).get_columns())
-
-    # Polars builds a column's Enum afresh whenever it is asked, so in a wide frame it finds those like the first.
-    names = frame.columns
-    alike: set[str] = set()
-    if len(names) >= _WIDE and isinstance(first := series[0].dtype, pl.Enum):
-        alike, states = set(frame.select(pl.col(first)).columns), tuple(first.categories.to_list())
+    dtypes = _dtypes(series)
+    physical, states = cache(lambda: _category_codes(series, dtypes)), dict[int, tuple[str, ...]]()
 
     def column(index: int) -> Column:
-        if names[index] in alike:
-            return Distinct(with_holes(physical()[index]), states, "declared")
-        return _polars_column(series[index], lambda: physical()[index])
+        if type(dtype := dtypes[index]) is not pl.Enum:
+            return _polars_column(series[index], lambda: physical()[index])
+        if id(dtype) not in states:
+            states[id(dtype)] = tuple(dtype.categories.to_list())
+        return Distinct(with_holes(physical()[index]), states[id(dtype)], "declared")
 
-    return Source(names, frame.height, column, origin, dialect)
+    return Source(frame.columns, frame.height, column, origin, dialect)
+
+
+def _dtypes(series: Sequence[pl.Series]) -> list[pl.DataType]:
+    """Polars builds a column's Enum afresh whenever it is asked, so in a wide frame those like the first share one."""
+    if len(series) < _WIDE or not isinstance(first := series[0].dtype, pl.Enum):
+        return [one.dtype for one in series]
+    empty = series[0].head(0)
+    return [first if one.head(0).equals(empty, check_dtypes=True) else one.dtype for one in series]
+
+
+def _category_codes(series: Sequence[pl.Series], dtypes: Sequence[pl.DataType]) -> dict[int, pl.Series]:
+    """Return the codes of each Enum or Categorical, by its position."""
+    chosen = {at: series[at] for at, dtype in enumerate(dtypes) if type(dtype) in (pl.Enum, pl.Categorical)}
+    if len(chosen) < 3:
+        return {at: one.to_physical() for at, one in chosen.items()}
+    together = pl.DataFrame(list(chosen.values())).to_struct()  # One call for all costs a tenth of a call for each.
+    return dict(zip(chosen, together.to_physical().struct.unnest().get_columns(), strict=True))
+
+
+def _pandas_source(frame: Any) -> Source:
+    names = list(map(spell, frame.columns.tolist()))
+    if len(names) > 3 and len(frame) <= _FEW_ROWS:
+        first, *others = frame.dtypes.tolist()
+        if isinstance(first, np.dtype) and first.kind in "iuf" and all(other is first for other in others):
+            return Source(names, len(frame), np.ascontiguousarray(frame.to_numpy().T).__getitem__)
+    arrays = [column.array for _, column in frame.items()]
+    return Source(names, len(frame), lambda index: _pandas_column(arrays[index]))
 
 
 def _dict_source(table: Mapping[Any, Any]) -> Source:
@@ -115,13 +142,14 @@ def _polars_column(series: pl.Series, physical: Callable[[], pl.Series] | None =
         return (series.cast(pl.Float64) if dtype.is_decimal() else series).to_numpy()
     if dtype.is_nested():
         raise DataError(f"Column {series.name!r} holds {dtype} cells. A cell must be one label or number.")
-    if isinstance(dtype, pl.Object | pl.Binary):
-        return _object_column(np.fromiter(series, object, len(series)))
     if isinstance(dtype, pl.Boolean):
         found = Distinct(with_holes(series.cast(pl.UInt8)), ("False", "True"), "text")
         return found if series.any() and not series.all() else series.cast(pl.String).str.to_titlecase()
-    _, rows, codes = np.unique(with_holes(physical().rank("dense")), return_index=True, return_inverse=True)
-    return Distinct(codes, tuple(map(_label, series.gather(rows).to_list())), "text")  # Dates and times.
+    if not dtype.is_temporal():
+        return _object_column(np.fromiter(series, object, len(series)))
+    ticks = series.to_physical().cast(pl.Duration("ns")).to_numpy().view(np.int64)  # Whole numbers, even with nulls.
+    _, rows, codes = np.unique(ticks, return_index=True, return_inverse=True)
+    return Distinct(codes, tuple(map(_label, series[rows].to_list())), "text")
 
 
 def _pandas_column(cells: Any) -> Column:

@@ -1,6 +1,7 @@
 """Working out a column's states from its values alone."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from sepset.data.spelling import Markers, fold, is_code, natural_order, number, 
 from sepset.runtime.arrays import Codes, Floats
 
 Groups = tuple[tuple[str, ...], ...]
+_PLAIN_WORD = re.compile(r"(?!(?i:inf|infinity)$)[A-Za-z][A-Za-z0-9_]*")
 
 
 @dataclass
@@ -52,6 +54,8 @@ class Reading:
 
 def read_values(column: Distinct, markers: Markers, dialect: Dialect, rows: float, merge_case: bool = False) -> Reading:
     """Decide which values are missing, which are one label, and whether they are numbers."""
+    if _are_plain_words(column.values, markers):
+        return Reading(list(column.values), [], declared=column.kind == "declared")
     if column.kind == "declared":
         marked = [index for index, value in enumerate(column.values) if markers.chosen and value in markers.texts]
         kept = [value if value and index not in marked else None for index, value in enumerate(column.values)]
@@ -87,6 +91,15 @@ def read_values(column: Distinct, markers: Markers, dialect: Dialect, rows: floa
     reading.merged = tuple(sorted(tuple(sorted(group)) for group in spellings.values() if len(group) > 1))
     reading.alike = _groups(labels, _likeness)
     return reading
+
+
+def _are_plain_words(values: tuple[str, ...], markers: Markers) -> bool:
+    """Most labels are words that cannot be numbers, markers or other spellings of each other."""
+    return (
+        all(map(_PLAIN_WORD.fullmatch, values))
+        and markers.texts.isdisjoint(values)
+        and len(set(map(str.lower, values))) == len(values)
+    )
 
 
 def _read_numbers(reading: Reading, markers: Markers, dialect: Dialect, rows: float, as_spelled: bool) -> None:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from sepset.data.buffers import buffers_of
 from sepset.data.source import Column, Dialect, Distinct, Kind, Meaning
 from sepset.data.spelling import Markers, decimal_marks, is_code, number, saved_text, tidy
-from sepset.runtime.arrays import Floats, Ints
+from sepset.runtime.arrays import Flags, Floats
 
 MOST_WHOLE_CATEGORIES = 20
 ALWAYS_CATEGORIES = 10
@@ -96,13 +97,14 @@ def number_meaning(
     return Meaning(numbers.astype(np.float32).astype(np.float64) if single else numbers, marked, unread)
 
 
-def _holds_codes(column: pl.Series, whole_rows: Ints) -> bool:
-    if not len(whole_rows):
+def _holds_codes(column: pl.Series, whole: Flags) -> bool:
+    """Say whether any of the rows that read as `whole` numbers is a name. Those start with 0, or are long."""
+    if not whole.any():
         return False
-    whole = column if len(whole_rows) == len(column) else column.gather(whole_rows)
-    if len(whole) > 200:
-        whole = whole.filter((whole.str.starts_with("0") & (whole != "0")) | (whole.str.len_bytes() > 15)).unique()
-    return any(map(is_code, whole.to_list()))
+    views = buffers_of(column, np.int64, 2)
+    lengths, firsts = views.cells.view(np.int32)[::4], views.cells.view(np.uint8)[4::16]
+    doubtful = whole & (((firsts == ord("0")) & (lengths > 1)) | (lengths > 15))
+    return bool(doubtful.any()) and any(map(is_code, column.filter(doubtful).unique().to_list()))
 
 
 def plain_numbers(column: Column, markers: Markers, dialect: Dialect) -> Measured | None:
@@ -127,7 +129,7 @@ def plain_numbers(column: Column, markers: Markers, dialect: Dialect) -> Measure
                 if not markers.among_numbers(tidy(text)):
                     return None
                 marked += count if text.strip() else 0
-        if _holds_codes(column, np.flatnonzero(values == np.floor(values))):
+        if _holds_codes(column, values == np.floor(values)):
             return None
     if markers.numbers:
         chosen = np.isin(values, list(markers.numbers))

@@ -29,6 +29,8 @@ class Remarks(NamedTuple):
 
     def then(self, later: "Remarks", start: int) -> "Remarks":
         """Add the remarks on a part whose rows begin at `start`."""
+        if later is NO_REMARKS:
+            return self
         row, text = (self.row, self.text) if self.unread else (start + later.row, later.text)
         return Remarks(self.marked + later.marked, self.unread + later.unread, row, text)
 
@@ -90,19 +92,23 @@ class Recipe(NamedTuple):
     def read(self, part: ScannedPart) -> tuple[NDArray[Any], Remarks]:
         column = part.columns[self.position]
         if isinstance(column, Measured) and self.numeric and not self.finite:
-            return column.values, Remarks(column.marked)
+            return column.values, _only_marked(column.marked)
         out = np.empty(part.rows, np.float64 if self.numeric else np.int16)
         return out, self.fill(column, out)
 
     def _fill_plain(self, column: Measured, out: NDArray[Any]) -> Remarks:
         if not self.numeric:
             apply_cuts(column.values, self.cuts or (), out)
-            return Remarks(column.marked)
+            return _only_marked(column.marked)
         out[:] = column.values
         if not self.finite or not len(rows := np.flatnonzero(np.isinf(out))):
-            return Remarks(column.marked)
+            return _only_marked(column.marked)
         out[rows] = np.nan
         return Remarks(column.marked, len(rows), int(rows[0]), spell(column.values[rows[0]]))
+
+
+def _only_marked(count: int) -> Remarks:
+    return Remarks(count) if count else NO_REMARKS
 
 
 def _remarks(column: Distinct, marked: list[int], unread: list[int]) -> Remarks:

@@ -69,15 +69,17 @@ def lazy_frame(batches: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema)
 def polars_series(name: str, column: NDArray[Any] | Labels) -> pl.Series:
     if not isinstance(column, Labels):
         return pl.Series(name, column, nan_to_null=bool(column.dtype.kind == "f" and np.isnan(column).any()))
-    count = len(column.states)
+    count, every_state = len(column.states), _every_state(tuple(column.states))
+    if len(column.codes) and column.codes.min() >= 0:  # Three times as fast, but slower if there are nulls.
+        return every_state[pl.Series(column.codes.astype(np.uint32))].alias(name)
     # Polars keeps an Enum in the narrowest of these types. -1 wraps round to a number that is no state.
     physical = np.uint8 if count < 2**8 else np.uint16 if count < 2**16 else np.uint32
-    return pl.Series(name, column.codes.astype(physical, copy=False)).cat.to(_enum(tuple(column.states)), strict=False)
+    return pl.Series(name, column.codes.astype(physical, copy=False)).cat.to(every_state.dtype, strict=False)
 
 
 @lru_cache(maxsize=256)
-def _enum(states: tuple[str, ...]) -> pl.Enum:
-    return pl.Enum(states)
+def _every_state(states: tuple[str, ...]) -> pl.Series:
+    return pl.Series(states, dtype=pl.Enum(states))
 
 
 def _arrow_array(column: NDArray[Any] | Labels) -> Any:

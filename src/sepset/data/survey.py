@@ -183,18 +183,21 @@ def _scanned(
         column = source.column(position)
         if isinstance(column, np.ndarray) and column.dtype == np.float32:
             singles.append(position)
-        return _scanned_column(column, expected[position], markers, dialect)
+        return scanned_column(column, expected[position], markers, dialect)
 
     each = parallel_map if _worth_threads(source, expected) else map
     return ScannedPart(item[0], source.rows, dict(zip(expected, each(scan, expected), strict=True)), singles)
 
 
-def _scanned_column(column: Column, expected: Expected, markers: Markers, dialect: Dialect) -> Scanned:
+def scanned_column(column: Column, expected: Expected, markers: Markers, dialect: Dialect) -> Scanned:
+    """Return a column as plain numbers if it surely holds measurements, and otherwise as its distinct values."""
     if expected in ("numbers", "bins") and (measured := plain_numbers(column, markers, dialect)):
         return measured
     if expected != "either" or isinstance(column, Distinct):
         return few_values(column) or all_values(column)
     are_floats = isinstance(column, np.ndarray) and column.dtype.kind == "f"
+    if are_floats and _are_many(column[:32]) and not markers.numbers:
+        return Measured(np.asarray(column, np.float64))
     found = None if are_floats and _are_many(column[:64]) else few_values(column)
     if found and (found.kind == "numbers" or len(found.values) <= MOST_WHOLE_CATEGORIES + 1):
         return found
