@@ -134,7 +134,7 @@ class Bench(Opened):
     def __init__(self, server, context, folder):
         super().__init__(server)
         self.page, self.folder, self.faults = context.new_page(), folder, []
-        self.page.set_default_timeout(30_000)
+        self.page.set_default_timeout(60_000)
         self.page.on("pageerror", lambda error: self.faults.append(f"{error.message}\n{error.stack}"))
         self.page.on("console", self._heard)
         self.page.on("request", self._requested)

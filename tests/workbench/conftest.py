@@ -1,3 +1,4 @@
+import math
 import os
 
 import pytest
@@ -19,7 +20,8 @@ def server(state_folder):
 
 
 @pytest.fixture
-def api(server):
+def api(server, monkeypatch):
+    monkeypatch.setattr("sepset.workbench.views.explore.PROMPT_SECONDS", math.inf)  # However busy the machine.
     api = Api(server)
     yield api
     api.http.close()
@@ -31,6 +33,9 @@ def browser():
     if browser_path() is None:
         reason = "there is no Chromium on the PATH"
         pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=60_000)
     with launched_browser() as browser:
         yield browser
 

@@ -208,3 +208,17 @@ def test_messages_name_the_users_file_and_no_path_of_the_server(api, tmp_path):
     api.open(ss.examples.umbrella())
     with pytest.raises(Refused, match=r"^This format cannot hold a model over time"):
         api("documents.save_as", name="a", extension="bif")
+
+
+def test_a_change_that_finds_no_room_is_refused_whole_and_can_be_made_later(api):
+    api.open(asia := ss.examples.asia())
+    larger = asia.annotated(ss.Annotations(description="words " * 20_000))
+    database = api.server.workspace._archive._database
+    database.execute("PRAGMA max_page_count = 1")  # SQLite takes that as the present size.
+    with pytest.raises(ss.SepsetError, match=r"disk is full\), so nothing was changed"):
+        edit(api, larger)
+    api("documents.state")
+    assert (api.revision, api.model.annotations.description) == (0, asia.annotations.description)
+    database.execute("PRAGMA max_page_count = 100000")
+    edit(api, larger)
+    assert api.revision == 1

@@ -1,4 +1,5 @@
 import math
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -171,6 +172,37 @@ def test_everything_works_by_keyboard(bench):
     expect(bench.page.locator(".node.selected")).to_have_count(2)
     press(bench, "?")
     expect(bench.page.get_by_role("dialog")).to_contain_text("Find a variable")
+
+
+def test_the_keyboard_reaches_a_nodes_panel_and_comes_back(bench):
+    bench.open(ss.examples.asia())
+    bench.page.locator(".surface").focus()
+    press(bench, "Alt+]", "F2")
+    expect(panel(bench, "asia").locator("[data-state=yes]")).to_be_focused()
+    press(bench, "Shift+Tab", "Enter", "Tab", "Enter", "Escape")
+    assert bench.snapshot.interventions == {"asia": "yes"}
+    expect(bench.page.locator(".surface")).to_be_focused()
+
+
+def test_from_afar_nodes_keep_their_bars_and_search_comes_close(bench):
+    bench.open(ss.examples.asia())
+    bench.page.locator(".surface").focus()
+    press(bench, *"-" * 8)
+    expect(bench.page.locator(".node.named")).to_have_count(8)
+    expect(bench.node("lung").locator("path")).to_have_attribute("d", re.compile(r"h0\.055.*h0\.945"))
+    press(bench, "]", "0", "-", "-", "-", "-", "-")
+    expect(bench.page.get_by_text("Zoom in, or double-click")).to_be_visible()
+    bench.page.get_by_label("Find a variable").fill("dysp")
+    press(bench, "Enter")
+    assert bench.node("dysp").bounding_box()["width"] > 150
+
+
+def test_a_bar_is_as_long_as_its_probability_and_marks_its_change(bench):
+    bench.open(ss.examples.asia())
+    bench.state("smoke", "yes").click()
+    bronc = bench.state("bronc", "yes")  # From 45% to 60%: the line starts at 0.529 * (1 - 0.15) = 0.45.
+    expect(bronc).to_have_css("background-size", "15% 2px, 60% 100%")
+    expect(bronc).to_have_css("background-position", "52.9% 100%, 0px 0px")
 
 
 def test_dragging_moves_a_node_or_the_view_and_enters_nothing(bench):

@@ -1,3 +1,4 @@
+import errno
 import gzip
 import socket
 import stat
@@ -139,3 +140,12 @@ def test_work_is_kept_where_only_the_user_can_read_it(api, server):
     kept = [server.workspace.folder, *server.workspace.folder.iterdir()]
     assert len(kept) > 1
     assert [path for path in kept if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)] == []
+
+
+def test_an_upload_that_finds_no_room_gets_a_message(api, monkeypatch):
+    async def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(uploads, "receive_file", full)
+    response = api.http.post("/api/documents.open_file?file=a.bif", content=b"network")
+    assert "No space left" in response.json()["error"]["message"]

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from queue import Queue
 from types import SimpleNamespace
-from urllib.request import url2pathname
 
 import httpx
 import pytest
@@ -73,19 +72,31 @@ def test_an_unusable_state_folder_says_how_to_choose_another(run, tmp_path, monk
     (tmp_path / "file").touch()
     (tmp_path / "damaged" / "workbench").mkdir(parents=True)
     (tmp_path / "damaged" / "workbench" / "work.sqlite3").write_text("no database" * 100)
-    for folder in ("file", "damaged"):
+    for folder, remedy in [("file", "allow writing"), ("damaged", "move its folder aside")]:
         monkeypatch.setenv("SEPSET_STATE", str(tmp_path / folder))
         outcome = run("serve")
         assert (outcome.code, outcome.out) == (1, "")
         assert "SEPSET_STATE" in outcome.err
+        assert remedy in outcome.err
 
 
-def test_the_token_is_not_on_the_browsers_command_line(server, monkeypatch, bench):
+def test_the_browser_gets_the_token_from_a_private_file_that_soon_goes(server, monkeypatch, bench, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.setattr(Path, "home", lambda: home)
     monkeypatch.setattr(webbrowser, "open", (opened := Queue()).put)
     open_browser(server)
-    address = opened.get(timeout=30)
-    assert server.token not in address
-    assert Path(url2pathname(address.removeprefix("file://"))).parent.stat().st_mode & 0o077 == 0
+    address, (file,) = opened.get(timeout=60), home.iterdir()
+    assert address == file.as_uri()
+    assert not file.name.startswith(".")  # A browser from a snap could not read it.
+    assert file.stat().st_mode & 0o077 == 0
     page = bench.page.context.new_page()
     page.goto(address)
     page.get_by_role("heading", name="Examples").wait_for()
+    assert not file.exists()
+
+
+def test_without_a_home_folder_no_browser_is_started(server, monkeypatch, tmp_path, caplog):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "nowhere")
+    monkeypatch.setattr(webbrowser, "open", pytest.fail)
+    open_browser(server)
+    assert "Open the address yourself" in caplog.text

@@ -72,3 +72,22 @@ def test_the_widget_only_explores():
     widget.send = sent.append
     widget._handle_custom_msg({"id": 1, "action": "documents.new", "arguments": "{}"}, [])
     assert json.loads(sent[0]["body"])["error"]["kind"] == "NotFoundError"
+
+
+def test_a_widget_keeps_the_options_of_its_case_through_changes_and_undo():
+    asia, options = ss.examples.asia(), {"method": "likelihood-weighting", "samples": 300, "seed": 7}
+    widget = Widget(asia.given({"dysp": "yes"}, **options))
+    widget.send = lambda _: None
+    widget.findings = {"xray": "yes"}
+    assert widget.case["lung"] == asia.given({"xray": "yes"}, **options)["lung"]
+    widget._handle_custom_msg({"id": 1, "action": "documents.undo", "arguments": "{}", "revision": 1}, [])
+    assert widget.case["lung"] == asia.given({"dysp": "yes"}, **options)["lung"]
+    with pytest.raises(ss.TooLargeError):
+        Widget(asia.given(max_work=1)).case.marginals()
+
+
+def test_a_widget_keeps_the_order_of_decisions():
+    options, gain = ["yes", "no"], ss.Utility([[1, 0], [0, 5]], ["A", "B"])
+    diagram = ss.InfluenceDiagram({"A": ss.Decision(options), "B": ss.Decision(options), "Gain": gain})
+    assert Widget(diagram.solve(order=["B", "A"])).case.remaining == ("B", "A")
+    assert Widget(diagram.solve(limited_memory=True)).case.limited_memory

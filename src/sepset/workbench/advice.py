@@ -25,6 +25,7 @@ REWORDED = {
     "Name fewer targets, or predict with lazy=True.": "Predict fewer variables, or split the table.",
     " With impossible='null', such rows give nulls.": "",
     " `every` sets another.": "",
+    "Retract one of them.": "Clear one of them first.",
     "set `every` to the distance between steps": "choose no “Time column”",
     "set `every`.": "choose no “Time column”.",
     ", method='particles',": "",

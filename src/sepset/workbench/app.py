@@ -1,22 +1,26 @@
 """The web application: the page, its files, and one address for every action."""
 
+import asyncio
 import tempfile
+import threading
+from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from sepset.workbench import uploads
+from sepset.workbench.abandoning import Abandoned, abandoned_when
 from sepset.workbench.assets import STATIC, TYPES, asset_files, style_sheet
 from sepset.workbench.calls import Call, Download
 from sepset.workbench.dispatch import Reply, dispatch, refusal
 from sepset.workbench.guards import Guards
-from sepset.workbench.refusals import RequestError
+from sepset.workbench.refusals import explained
 from sepset.workbench.wire import decoded_arguments
 from sepset.workbench.workspace import Workspace
 
@@ -39,10 +43,10 @@ def application(workspace: Workspace, token: str, port: int) -> ASGIApp:
     async def act(request: Request) -> Response:
         try:
             return _response(await _replied(workspace, request))
-        except RequestError as error:
-            return _response(refusal(error))
-        except ClientDisconnect:
-            return Response(status_code=400)
+        except (ClientDisconnect, Abandoned, asyncio.CancelledError):  # The page has left, or the server is stopping.
+            return Response(status_code=503)
+        except Exception as error:
+            return _response(refusal(explained(error)))
 
     routes = [
         Route("/", page),
@@ -54,17 +58,43 @@ def application(workspace: Workspace, token: str, port: int) -> ASGIApp:
 
 async def _replied(workspace: Workspace, request: Request) -> Reply:
     """The body holds the arguments; or else a file, and then they are in the address."""
-    query, name = request.query_params, request.path_params["action"]
+    query = request.query_params
     revision = int(text) if (text := query.get("revision", "")[:18]).isdecimal() else None
     if not (file_name := query.get("file")):
         arguments = decoded_arguments(await uploads.read_arguments(request))
-        call = Call(workspace, query.get("document"), revision)
-        return await run_in_threadpool(dispatch, name, call, arguments, query.get("shape"))
+        return await _dispatched(request, Call(workspace, query.get("document"), revision), arguments)
     arguments = decoded_arguments(query.get("arguments", ""))
     with tempfile.TemporaryDirectory() as folder:
         path = await uploads.receive_file(request, file_name, Path(folder))
-        call = Call(workspace, query.get("document"), revision, path, file_name)
-        return await run_in_threadpool(dispatch, name, call, arguments, query.get("shape"))
+        return await _dispatched(request, Call(workspace, query.get("document"), revision, path, file_name), arguments)
+
+
+async def _dispatched(request: Request, call: Call, arguments: dict[str, Any]) -> Reply:
+    """A mere question is given up when the page hangs up. A change is made even then, so a reload loses none."""
+    query, unwanted = request.query_params, threading.Event()
+    reply: Future[Reply] = Future()
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        unwanted.set()
+
+    def work() -> None:
+        if reply.set_running_or_notify_cancel():
+            try:
+                with abandoned_when(unwanted.is_set):
+                    reply.set_result(dispatch(request.path_params["action"], call, arguments, query.get("shape")))
+            except BaseException as error:
+                reply.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()  # A pool would make Ctrl-C wait for it.
+    watcher = asyncio.create_task(watch()) if "question" in query else None
+    try:
+        return await asyncio.wrap_future(reply)
+    finally:
+        unwanted.set()
+        if watcher:
+            watcher.cancel()
 
 
 def _response(reply: Reply) -> Response:

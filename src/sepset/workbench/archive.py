@@ -14,6 +14,13 @@ from sepset.workbench.refusals import NotFoundError, RequestError, StaleError
 
 MOST_STEPS = 200
 
+_DAMAGED = "The file is damaged: stop the workbench and move its folder aside to start afresh"
+_REMEDIES = {
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_BUSY: "Another program is using the file: close that and try again",
+}
+
 _TABLES = """
 CREATE TABLE IF NOT EXISTS documents (
     id TEXT PRIMARY KEY, title TEXT, origin TEXT, revision INTEGER, step INTEGER, changed REAL
@@ -191,8 +198,9 @@ class Archive:
         try:
             yield
         except (sqlite3.DatabaseError, OSError) as error:
-            cause = getattr(error, "strerror", None) or error
+            cause, code = getattr(error, "strerror", None) or error, getattr(error, "sqlite_errorcode", 0) & 0xFF
+            remedy = _REMEDIES.get(code, "Free some space or allow writing there")
             raise RequestError(
                 f"Your work cannot be kept in {self._path} ({cause}), so nothing was changed. "
-                "Free some space, or set SEPSET_STATE to another folder."
+                f"{remedy}, or set SEPSET_STATE to another folder."
             ) from None

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +10,7 @@ from sepset.errors import FormatError, listing
 from sepset.formats.dynamic import is_dynamic
 from sepset.runtime.notices import notice
 from sepset.workbench.documents import Document, Version
+from sepset.workbench.lazy import lazy
 from sepset.workbench.methods import methods_for
 from sepset.workbench.positions import placed, positions_of
 from sepset.workbench.refusals import RequestError as RequestError
@@ -77,11 +77,11 @@ class Call:
         self._document, self._upload = document, upload
         self.committed: Version | None = None
 
-    @cached_property
+    @lazy
     def document(self) -> Document:
         return self.workspace.document(self._document)
 
-    @cached_property
+    @lazy
     def version(self) -> Version:
         return self.document.current()
 
@@ -143,4 +143,8 @@ class Call:
         """Make `snapshot` the document's next step."""
         if self.committed is None and self.revision != self.version.head.revision:
             raise StaleError()
-        self.committed = self.version = self.document.commit(self.version, snapshot, label, only_moved=only_moved)
+        self.arrive_at(self.document.commit(self.version, snapshot, label, only_moved=only_moved))
+
+    def arrive_at(self, version: Version) -> None:
+        """Go on from `version`, and send it to the page with the reply."""
+        self.committed = vars(self)["version"] = version

@@ -98,7 +98,9 @@ class Document:
         settings = json.loads(step.settings)
         earlier = None if settings["earlier"] is None else Known.of(settings["earlier"])
         rest = {part: settings[part] for part in ("steps", "method", "stretch")}
-        return Snapshot(model, Known.of(settings["known"]), earlier, **rest)
+        return Snapshot(
+            model, Known.of(settings["known"]), earlier, **rest, presets=held.snapshot.presets if held else {}
+        )
 
 
 def _stored(snapshot: Snapshot, label: str, model_key: str | None) -> tuple[Step, dict[str, bytes]]:

@@ -1,13 +1,16 @@
 """What happens in the background as the workbench starts."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import threading
 import webbrowser
+from functools import partial
 from pathlib import Path
 
 from sepset.runtime.kernels import allow_uncompiled
+from sepset.runtime.notices import notice
 from sepset.workbench.server import Server
 from sepset.workbench.workspace import Workspace
 
@@ -50,9 +53,18 @@ def exercise_kernels() -> None:
 
 
 def open_browser(server: Server) -> None:
-    """Open the page by way of a private file, since other users can read a browser's command line."""
-    folder = tempfile.TemporaryDirectory(prefix="sepset-")
-    page = Path(folder.name, "workbench.html")
-    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={server.url}"><title>sepset</title>')
-    server.workspace.on_close(folder.cleanup)
-    threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+    """Open the page by way of a private file, since other users can read a browser's command line.
+
+    The file lies in the home folder until the page has loaded, as a browser from a snap can read no hidden or
+    temporary folder.
+    """
+    try:
+        handle, name = tempfile.mkstemp(".html", "sepset-opening-", Path.home())
+        server.workspace.on_close(remove := partial(Path(name).unlink, missing_ok=True))
+        with os.fdopen(handle, "w", encoding="ascii") as page:
+            page.write(f'<!doctype html><meta http-equiv="refresh" content="0;url={server.url}"><title>sepset</title>')
+    except (OSError, RuntimeError):
+        notice("No browser was started, since your home folder cannot be written to. Open the address yourself.")
+        return
+    server.workspace.on_visit = remove
+    threading.Thread(target=webbrowser.open, args=(Path(name).as_uri(),), daemon=True).start()

@@ -1,10 +1,14 @@
 """The ways to an answer that are offered when the exact one is out of reach. None is ever taken unasked."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
+from sepset.model.case import Case
 from sepset.model.field import MarkovField
 
 Method = Literal["likelihood-weighting", "loopy-belief-propagation", "gibbs", "limited-memory"]
+Presets = Mapping[str | None, Mapping[str, Any]]
+"""Further keywords of `given`, by method."""
 
 
 def methods_for(model: Any) -> list[Method]:
@@ -21,3 +25,14 @@ def keywords_for(method: str | None) -> dict[str, Any]:
     if method == "limited-memory":
         return {"limited_memory": True}
     return {"method": method, "seed": 0} if method in ("likelihood-weighting", "gibbs") else {"method": method}
+
+
+def method_of(case: Case) -> tuple[str | None, Presets]:
+    """Return the page's name for the way in which `case` answers, and all the options that it was given."""
+    keywords = {"method": case._method, **case._options}
+    if hasattr(case, "diagram"):
+        from sepset.decision.solution import SETTINGS
+
+        keywords |= zip(SETTINGS, case._settings, strict=True)  # type: ignore[attr-defined]
+    method = case.method if not case.exact else "limited-memory" if keywords.get("limited_memory") else None
+    return method, {method: keywords}

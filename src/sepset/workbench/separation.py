@@ -36,9 +36,10 @@ def separation_of(snapshot: Snapshot, variables: list[str]) -> dict[str, Any]:
 def _dag_in_force(snapshot: Snapshot) -> DAG:
     """A decision remembers what earlier ones saw and did. One that is made has no causes left, like an intervention."""
     model: Any = snapshot.plain
-    decisions, arcs = getattr(model, "decisions", ()), dict.fromkeys(model.dag.arcs)
+    decisions = snapshot.keywords.get("order") or getattr(model, "decisions", ())
+    arcs = dict.fromkeys(model.dag.arcs)
     remembered: dict[str, None] = {}
-    for decision in () if snapshot.method == "limited-memory" else decisions:
+    for decision in () if snapshot.keywords.get("limited_memory") else decisions:
         arcs |= dict.fromkeys((seen, decision) for seen in remembered)
         remembered |= dict.fromkeys((*model.parents(decision), decision))
     forced = snapshot.known.certain.intersection(decisions).union(snapshot.interventions)

@@ -39,7 +39,7 @@ class Server:
             lifespan="off",
             ws="none",
             log_config=None,
-            log_level="error",
+            log_level="critical",  # Faults are reported where they happen, and work cut short by Ctrl-C is none.
             access_log=False,  # Addresses hold the token.
             proxy_headers=False,
             server_header=False,

@@ -1,14 +1,15 @@
 """One state of a document: the model and all that has been entered."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from sepset.formats.dynamic import is_dynamic
 from sepset.model.base import Model
 from sepset.model.case import Case
 from sepset.workbench.findings import Known
-from sepset.workbench.methods import keywords_for
+from sepset.workbench.lazy import lazy
+from sepset.workbench.methods import Presets, keywords_for
 from sepset.workbench.refusals import RequestError
 
 # What each remembered result depends on, so that a change keeps all that it can.
@@ -28,6 +29,13 @@ class Snapshot:
     method: str | None = None
     stretch: tuple[tuple[float, float], ...] = ()
     """How the positions from a file were moved apart to make room for bars. Saving undoes that."""
+    presets: Presets = field(default_factory=dict)
+    """Options that came with a case from Python. They may be any objects, so they are never stored."""
+
+    @property
+    def keywords(self) -> Mapping[str, Any]:
+        """What `given` takes besides the findings."""
+        return {**keywords_for(self.method), **self.presets.get(self.method, {})}
 
     @property
     def findings(self) -> dict[str, Any]:
@@ -37,12 +45,12 @@ class Snapshot:
     def interventions(self) -> dict[str, Any]:
         return dict(self.known.interventions)
 
-    @cached_property
+    @lazy
     def plain(self) -> Model:
         """The model that findings refer to: a dynamic one is unrolled."""
         return self.model.unroll(self.steps) if is_dynamic(self.model) else self.model  # type: ignore[no-any-return]
 
-    @cached_property
+    @lazy
     def intervened(self) -> Model:
         """The plain model after the interventions."""
         if not self.known.interventions:
@@ -51,12 +59,12 @@ class Snapshot:
             raise RequestError("A Markov field has no causes, so nothing can be set by intervention. Enter a finding.")
         return self.plain.do(self.known.interventions)  # type: ignore[no-any-return]
 
-    @cached_property
+    @lazy
     def case(self) -> Case:
         """The case, or for an influence diagram the solution, that answers every question."""
-        return self.intervened.given(self.known.findings, **keywords_for(self.method))
+        return self.intervened.given(self.known.findings, **self.keywords)
 
-    @cached_property
+    @lazy
     def earlier_case(self) -> Case | None:
         """The case before the last finding."""
         return None if self.earlier is None else self.changed(known=self.earlier).case

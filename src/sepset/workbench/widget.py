@@ -17,6 +17,7 @@ from sepset.workbench.assets import widget_module
 from sepset.workbench.calls import Call
 from sepset.workbench.dispatch import dispatch, refusal
 from sepset.workbench.findings import Known, checked_findings
+from sepset.workbench.methods import method_of
 from sepset.workbench.refusals import NotFoundError
 from sepset.workbench.snapshots import Snapshot
 from sepset.workbench.wire import decoded_arguments
@@ -46,10 +47,10 @@ class Widget(anywidget.AnyWidget):  # type: ignore[misc, name-defined]
     height = traitlets.Int(560).tag(sync=True)
 
     def __init__(self, model: Any, findings: Findings | None = None, *, height: int = 560) -> None:
-        pairs, method = as_pairs(findings), None
+        pairs, parts = as_pairs(findings), {}
         if isinstance(model, Case):
-            pairs, method = model.findings + pairs, None if model.exact else model.method
-            method = "limited-memory" if getattr(model, "limited_memory", False) else method
+            method, presets = method_of(model)
+            pairs, parts = model.findings + pairs, {"method": method, "presets": presets}
             model = getattr(model, "diagram", None) or model.model
         if not isinstance(model, Model) and not is_dynamic(model):
             raise wrong_kind("Widget", "a model or a case", model)
@@ -58,7 +59,7 @@ class Widget(anywidget.AnyWidget):  # type: ignore[misc, name-defined]
         self._workspace = Workspace(Path(folder.name))
         self._workspace.on_close(folder.cleanup)
         weakref.finalize(self, self._workspace.close)
-        self._document = self._workspace.create(model, "Model", pairs, method)
+        self._document = self._workspace.create(model, "Model", pairs, **parts)
         super().__init__(height=height)
         self.on_msg(Widget._answer)
 

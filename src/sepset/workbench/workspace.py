@@ -32,6 +32,8 @@ class Workspace:
         """The document that the page shows first."""
         self.launch_notices: list[str] = []
         """What was remarked on reading its file."""
+        self.on_visit: Callable[[], object] = lambda: None
+        """Called whenever a page asks for that document."""
         self.warming = threading.Event()
         """Set while kernels are being loaded or compiled in the background."""
         self._archive = Archive(self.folder / "work.sqlite3")
@@ -42,11 +44,11 @@ class Workspace:
                 with suppress(NotFoundError):  # Another server may be starting too.
                     self.delete(entry.id)
 
-    def create(self, model: Any, title: str, findings: Findings = (), method: str | None = None) -> Document:
-        """Begin a document with `model`. The title serves while the model has no name."""
+    def create(self, model: Any, title: str, findings: Findings = (), **parts: Any) -> Document:
+        """Begin a document with `model` and other `parts` of a snapshot. The title serves while it has no name."""
         model, stretch = made_roomy(model)
         steps = min(getattr(model, "steps", None) or Snapshot.steps, MOST_STEPS_AT_FIRST)
-        snapshot = Snapshot(model, steps=steps, method=method, stretch=stretch)
+        snapshot = Snapshot(model, steps=steps, stretch=stretch, **parts)
         known = Known(checked_findings(snapshot.plain, findings))
         document = self.document(uuid.uuid4().hex)
         document.begin(title, snapshot.changed(known=known))

@@ -16,7 +16,6 @@ from sepset.graph.named import counted
 from sepset.model.network import Network
 from sepset.runtime.notices import notice
 from sepset.workbench.calls import Call, Download, RequestError, action, extension_of
-from sepset.workbench.methods import keywords_for
 from sepset.workbench.outline import kind_of
 from sepset.workbench.positions import laid_out, positions_of, unstretched
 
@@ -45,6 +44,7 @@ def start(call: Call) -> dict[str, Any]:
 @action
 def launched_with(call: Call) -> str | None:
     """Return the document of the model that was named on the command line."""
+    call.workspace.on_visit()
     for remark in call.workspace.launch_notices:
         notice(remark)
     return call.workspace.launched_with
@@ -58,7 +58,7 @@ def is_warming(call: Call) -> bool:
 @action
 def state(call: Call) -> None:
     """Send the document as it stands."""
-    call.committed = call.version
+    call.arrive_at(call.version)
 
 
 @action
@@ -92,12 +92,12 @@ def delete(call: Call, document: str) -> None:
 
 @action
 def undo(call: Call) -> None:
-    call.committed = call.version = call.document.travel(call.revision, -1)
+    call.arrive_at(call.document.travel(call.revision, -1))
 
 
 @action
 def redo(call: Call) -> None:
-    call.committed = call.version = call.document.travel(call.revision, 1)
+    call.arrive_at(call.document.travel(call.revision, 1))
 
 
 @action
@@ -140,7 +140,7 @@ def save_picture(call: Call, name: str, extension: Literal["png", "svg", "pdf"])
             return draw(snapshot.model, path)
         # The picture needs the arcs that interventions cut. A diagram keeps those, and would refuse findings at once.
         whole = snapshot.intervened if kind_of(snapshot.plain) == "diagram" else snapshot.plain
-        case = whole.given(snapshot.findings, **keywords_for(snapshot.method))
+        case = whole.given(snapshot.findings, **snapshot.keywords)
         return draw(case, path, do=snapshot.interventions) if snapshot.interventions else draw(case, path)
 
     return Download.written(f"{_stem(name)}.{extension}", write)

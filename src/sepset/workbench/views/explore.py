@@ -1,19 +1,23 @@
 """The actions of the Explore view: findings, and the questions that follow from them."""
 
+import time
 from typing import Any, Literal
 
 from sepset.errors import ImpossibleEvidenceError, SepsetError, amount
 from sepset.formats.dynamic import is_dynamic
 from sepset.graph.named import counted
+from sepset.workbench.abandoning import Abandoned, abandoned_when
 from sepset.workbench.beliefs import beliefs_of
 from sepset.workbench.calls import Call, RequestError, action
 from sepset.workbench.findings import Known, checked_findings
 from sepset.workbench.methods import Method
 from sepset.workbench.refusals import described
 from sepset.workbench.separation import separation_of
+from sepset.workbench.snapshots import Snapshot
 
 MAX_EXPLANATIONS = 100
 MAX_UNROLLED = 5000
+PROMPT_SECONDS = 0.2
 
 
 @action
@@ -56,7 +60,10 @@ def enter_saved(call: Call) -> dict[str, Any]:
 def clear(call: Call, variables: list[str]) -> dict[str, Any]:
     label = f"Clear {variables[0] if len(variables) == 1 else counted(len(variables), 'finding')}"
     call.commit_snapshot(call.snapshot.knowing(call.snapshot.known.without(variables)), label)
-    return beliefs(call)
+    try:
+        return {"beliefs": _beliefs_if_prompt(call.snapshot)}
+    except SepsetError as error:
+        return {"beliefs": {"error": described(error)}}
 
 
 @action
@@ -110,10 +117,23 @@ def _commit_if_possible(call: Call, known: Known, label: str) -> dict[str, Any]:
     snapshot = call.snapshot.knowing(known)
     checked_findings(snapshot.intervened, known.findings)
     try:
-        answer = beliefs_of(snapshot)
+        if (answer := _beliefs_if_prompt(snapshot)) is None:
+            snapshot.case.log_evidence  # noqa: B018  It finds a clash, for much less than all the posteriors cost.
     except SepsetError as error:
         if isinstance(error, ImpossibleEvidenceError) or "error" not in beliefs(call)["beliefs"]:
             raise
         answer = {"error": described(error)}
     call.commit_snapshot(snapshot, label)
     return {"beliefs": answer}
+
+
+def _beliefs_if_prompt(snapshot: Snapshot) -> dict[str, Any] | None:
+    """Changes wait for each other. So the page asks apart for an exact answer that is slow, and may then drop it."""
+    if snapshot.method is not None:
+        return beliefs_of(snapshot)
+    deadline = time.monotonic() + PROMPT_SECONDS
+    try:
+        with abandoned_when(lambda: time.monotonic() >= deadline):
+            return beliefs_of(snapshot)
+    except Abandoned:
+        return None

@@ -1,10 +1,18 @@
 // What part of the model is in view. Panning moves one element, and draws nothing anew until the margin is used up.
 import { around, HEADER, overlap, ROW, WIDTH } from "./geometry.js";
 
-const FARTHEST = 0.002, NEAREST = 2.5, READABLE = 0.7, PADDING = 56;
-const MARGIN = 0.35; // How much more than the view is drawn on each side.
+const FARTHEST = 0.002,
+  NEAREST = 2.5,
+  LEGIBLE = 0.5,
+  READABLE = 0.85,
+  PADDING = 56;
+const MARGIN = 0.18; // How much more than the view is drawn on each side.
+const WHOLE = 1.7; // A model of up to this many views across is drawn whole.
 const REST_FRAMES = 10; // Not a time, which a slow computer would use up between two frames.
-const CROWD = 150, BARS_ZOOM = 0.3, CROWDED_BARS_ZOOM = 0.6, NAMES_ZOOM = 0.12;
+const CROWD = 150,
+  BARS_ZOOM = 0.3,
+  CROWDED_BARS_ZOOM = 0.6,
+  NAMES_ZOOM = 0.12;
 
 const cameras = new Map();
 let active = null;
@@ -47,6 +55,10 @@ class Camera {
 
   get isCrowded() {
     return this.boxes.size > CROWD;
+  }
+
+  get isLegible() {
+    return this.zoom >= (this.isCrowded ? CROWDED_BARS_ZOOM : LEGIBLE);
   }
 
   /** Say how much of a node is shown: everything, its name, or only its box. */
@@ -93,14 +105,16 @@ class Camera {
     this.show(true);
   }
 
-  /** Bring a node into view, and with `near` close enough to read. */
+  /** Bring a node into view, clear of the floating tools, and with `near` close enough to read. */
   reveal(name, near = true) {
     const box = this.boxes.get(name);
     if (!box) return;
     const { view } = this;
-    const slack = (axis, size) => Math.max((view[size] - box[size]) / 2 - 8 / this.zoom, 0) - Math.abs(box[axis] - this[axis]);
-    if (near && this.detailAt(this.zoom) !== "full") this.moveTo(box.x, box.y, READABLE, true);
-    else if (slack("x", "width") < 0 || slack("y", "height") < 0) this.moveTo(box.x, box.y, this.zoom, true);
+    const slack = (axis, size, edge) =>
+      Math.max((view[size] - box[size]) / 2 - edge / this.zoom, 0) - Math.abs(box[axis] - this[axis]);
+    if (near && !this.isLegible) this.moveTo(box.x, box.y, READABLE, true);
+    else if (slack("x", "width", 8) < 0 || slack("y", "height", PADDING - 4) < 0)
+      this.moveTo(box.x, box.y, this.zoom, true);
   }
 
   moveTo(x, y, zoom, atRest = false) {
@@ -111,7 +125,6 @@ class Camera {
   show(atRest) {
     const { view, drawn, zoom, world } = this;
     const origin = this.toScreen({ x: 0, y: 0 });
-    world.style.transform = `translate(${Math.round(origin.x)}px, ${Math.round(origin.y)}px) scale(${zoom})`;
     world.style.willChange = atRest ? "" : "transform"; // A moving picture is quick, and a resting one sharp.
     cancelAnimationFrame(this.resting);
     if (!atRest) this.restAfter(REST_FRAMES);
@@ -121,6 +134,10 @@ class Camera {
       Math.abs(view.x - drawn.x) <= (drawn.width - view.width) / 2 &&
       Math.abs(view.y - drawn.y) <= (drawn.height - view.height) / 2;
     if (!covered) this.drawn = this.region();
+    // The inner element holds the zoom that was drawn, so that panning copies the outer one's pixels unscaled.
+    const [x, y] = [Math.round(origin.x), Math.round(origin.y)];
+    world.style.transform = `translate(${x}px, ${y}px) scale(${zoom / this.drawn.zoom})`;
+    world.firstElementChild.style.transform = `scale(${this.drawn.zoom})`;
     if (!covered || atRest) this.redraw();
   }
 
@@ -132,7 +149,7 @@ class Camera {
     const { view, zoom } = this;
     const wider = { ...view, width: view.width * (1 + 2 * MARGIN), height: view.height * (1 + 2 * MARGIN), zoom };
     const whole = around(this.boxes.values());
-    const holdsAll = whole.width <= wider.width && whole.height <= wider.height;
+    const holdsAll = whole.width <= WHOLE * view.width && whole.height <= WHOLE * view.height;
     return holdsAll ? { ...wider, width: Infinity, height: Infinity } : wider;
   }
 }
@@ -144,6 +161,8 @@ export function cameraFor(key) {
 }
 
 export const reveal = (name) => active?.reveal(name);
+
+export const focusNetwork = () => active?.surface.focus({ preventScroll: true });
 
 /** Return a place for a new node, as near to the middle of the view as is free. */
 export function freeSpot() {

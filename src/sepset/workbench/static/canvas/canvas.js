@@ -17,7 +17,8 @@ import { Search } from "./search.js";
 /**
  * Props: `graph` (by default the document's model), `bars`, `marks` (a Map from names to {text, tone}),
  * `arcStyle(arc)` giving {width, dashed, label, tone}, `tools` and `empty` to show on top, and the handlers
- * `onState(node, state)`, `onClear(node)`, `onOpen(node)`, `onAdd({x, y})`, `onConnect(from, to)`, `onDelete(selection)`.
+ * `onState(node, state)`, `onClear(node)`, `onOpen(node)`, `onAdd({x, y})`, `onConnect(from, to)`
+ * and `onDelete(selection)`.
  */
 export function Canvas(props) {
   const doc = useStore((state) => state.doc);
@@ -45,7 +46,15 @@ function Scene(props) {
     setShift((now) => (now?.names === names ? null : now));
   };
   camera.boxes = boxes;
-  scene.current = { ...props, boxes, link, setLink, move, movable, setShift: (now) => setShift(now && { ...now, graph }) };
+  scene.current = {
+    ...props,
+    boxes,
+    link,
+    setLink,
+    move,
+    movable,
+    setShift: (now) => setShift(now && { ...now, graph }),
+  };
   const handlers = useMemo(() => pointerHandlers(scene), []);
   useLayoutEffect(() => camera.attach(surface.current, world.current, () => redraw((count) => count + 1)), []);
   useLayoutEffect(() => follow(camera, graph), [graph]);
@@ -67,34 +76,50 @@ function Scene(props) {
   const draw = (node) => {
     const { name } = node;
     const mark = marks?.get(name);
-    const flags = classes(chosen.has(name) && "selected", name === latest && "latest", faulty.has(name) && "faulty", name === link?.to && "target");
+    const flags = classes(
+      chosen.has(name) && "selected",
+      name === latest && "latest",
+      faulty.has(name) && "faulty",
+      name === link?.to && "target",
+    );
     return html`<${Node}
       key=${name} node=${node} ...${boxes.get(name)} detail=${detail} flags=${flags} connectable=${Boolean(onConnect)}
-      belief=${detail === "full" ? beliefs?.byName.get(name) : undefined} finding=${findings.get(name)}
+      belief=${detail === "dot" ? undefined : beliefs?.byName.get(name)} finding=${findings.get(name)}
       mark=${mark?.text} tone=${mark?.tone}
     />`;
   };
-  const linkEnd = link && (boxes.get(link.point ? link.to : latest) ?? (link.point && { ...link.point, width: 0, height: 0 }));
+  const linkEnd =
+    link && (boxes.get(link.point ? link.to : latest) ?? (link.point && { ...link.point, width: 0, height: 0 }));
   const refused = problem?.arc && [boxes.get(problem.arc.from), boxes.get(problem.arc.to)];
   const linkStart = link && boxes.get(link.from);
 
-  return html`<div class=${classes("canvas", beliefs && beliefs.revision !== doc.revision && "stale", props.onState && "enterable")}>
+  const stale = beliefs && beliefs.revision !== doc.revision;
+  return html`<div class=${classes("canvas", stale && "stale", props.onState && "enterable")}>
     <div
       class="surface" ref=${surface} tabindex="0" role="application" aria-label="Network" ...${handlers}
       aria-description="Arrow keys go from node to node. The question mark lists the other keys."
       onKeyDown=${(event) => onCanvasKey(event, scene.current)}
     >
-      <div class="world" ref=${world}>
+      <div class="world" ref=${world}><div>
         ${painted && html`<${Overview} graph=${graph} boxes=${resting} region=${region} marks=${marks} />`}
         <svg class="arcs" aria-hidden="true">
-          ${region &&
-          html`<${Arcs} graph=${graph} boxes=${boxes} region=${region} selection=${selection} selectable=${Boolean(onDelete)} arcStyle=${arcStyle} onlyNear=${painted} />`}
-          ${linkStart && linkEnd && linkStart !== linkEnd &&
-          html`<${Bundle} shapes=${[arcShape(linkStart, linkEnd)]} width="2.5" look="selected dashed" />`}
-          ${refused?.every(Boolean) && html`<${Bundle} shapes=${[arcShape(...refused, 26)]} width="2.5" look="danger dashed refused" />`}
+          ${
+            region &&
+            html`<${Arcs}
+              graph=${graph} boxes=${boxes} region=${region} selection=${selection} selectable=${Boolean(onDelete)}
+              arcStyle=${arcStyle} onlyNear=${painted}
+            />`
+          }
+          ${
+            linkStart && linkEnd && linkStart !== linkEnd &&
+            html`<${Bundle} shapes=${[arcShape(linkStart, linkEnd)]} width="2.5" look="selected dashed" />`
+          }
+          ${refused?.every(Boolean) && html`<${Bundle}
+            shapes=${[arcShape(...refused, 26)]} width="2.5" look="danger dashed refused"
+          />`}
         </svg>
         ${region && graph.nodes.filter(isDrawn).map(draw)}
-      </div>
+      </div></div>
     </div>
     ${!graph.nodes.length && html`<div class="canvas-empty">${props.empty}</div>`}
     <div class="canvas-top">
@@ -102,10 +127,17 @@ function Scene(props) {
       ${graph.nodes.length > 0 && html`<${Search} graph=${graph} camera=${camera} />`}
     </div>
     <${Zoom} camera=${camera} canLayOut=${movable && graph.nodes.length > 0} />
-    ${bars && region && detail !== "full" && !link && html`<div class="canvas-hint muted">Zoom in, or double-click a node, to see its bars.</div>`}
-    ${link && !link.point && html`<div class="canvas-hint" role="status">Go to the child with the arrow keys, then press Enter.</div>`}
+    ${
+      bars && region && !camera.isLegible && !link &&
+      html`<div class="canvas-hint muted">Zoom in, or double-click a node, to read its states.</div>`
+    }
+    ${link && !link.point && html`<div class="canvas-hint" role="status">
+      Go to the child with the arrow keys, then press Enter.
+    </div>`}
     ${problem && html`<${Callout} problem=${problem} box=${boxes.get(problem.at)} camera=${camera} />`}
-    <div class="unseen" aria-live="polite">${graph.byName.has(latest) && `${titleOf(graph.byName.get(latest))} selected`}</div>
+    <div class="unseen" aria-live="polite">
+      ${graph.byName.has(latest) && `${titleOf(graph.byName.get(latest))} selected`}
+    </div>
   </div>`;
 }
 
@@ -125,11 +157,18 @@ function Zoom({ camera, canLayOut }) {
 
 /** The steps of a dynamic model are copies of one slice, and move together. */
 const sourcesOf = (graph, names) =>
-  new Set(names.map((name) => graph.byName.get(name)).filter(Boolean).map((node) => node.source ?? node.name));
+  new Set(
+    names
+      .map((name) => graph.byName.get(name))
+      .filter(Boolean)
+      .map((node) => node.source ?? node.name),
+  );
 
 function boxesOf(graph, shift) {
   const moving = sourcesOf(graph, shift?.names ?? []);
-  return new Map(graph.nodes.map((node) => [node.name, boxOf(node, moving.has(node.source ?? node.name) ? shift : null)]));
+  return new Map(
+    graph.nodes.map((node) => [node.name, boxOf(node, moving.has(node.source ?? node.name) ? shift : null)]),
+  );
 }
 
 /** Show everything when most nodes are new or have moved, as after learning or on undoing a layout. */

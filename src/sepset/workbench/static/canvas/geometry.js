@@ -1,7 +1,11 @@
 // Boxes and arcs, in the model's coordinates.
 
-export const WIDTH = 184, HEADER = 38, ROW = 20, MOST_ROWS = 8; // As in outline.py.
-const HEAD_LENGTH = 11, HEAD_WIDTH = 4.5;
+export const WIDTH = 184,
+  HEADER = 38,
+  ROW = 20,
+  MOST_ROWS = 8; // As in outline.py.
+const HEAD_LENGTH = 11,
+  HEAD_WIDTH = 4.5;
 
 export function boxOf(node, shift) {
   const rows = Math.min(node.states.length || (node.role === "utility" ? 1 : 3), MOST_ROWS);
@@ -50,8 +54,14 @@ export function arcShape(from, to, bend = 0, headScale = 1) {
 
 function loopShape(box, bend) {
   const [x, reach] = [box.x + box.width / 2, 24 + bend];
-  const [start, end] = [{ x, y: box.y - 16 }, { x: x + 2, y: box.y + 16 }];
-  const [out, back] = [{ x: x + reach, y: box.y - 40 }, { x: x + reach, y: box.y + 40 }];
+  const [start, end] = [
+    { x, y: box.y - 16 },
+    { x: x + 2, y: box.y + 16 },
+  ];
+  const [out, back] = [
+    { x: x + reach, y: box.y - 40 },
+    { x: x + reach, y: box.y + 40 },
+  ];
   const { base, head } = arrowhead(back, end, 1);
   return { line: `M${text(start)}C${text(out)} ${text(back)} ${text(base)}`, head, middle: { x: x + reach, y: box.y } };
 }

@@ -9,11 +9,13 @@ const DIRECTIONS = new Map([
   ["ArrowUp", [0, -1]],
   ["ArrowDown", [0, 1]],
 ]);
-const NUDGE = 20, PAN = 80;
+const NUDGE = 20,
+  PAN = 80;
 
 export function onCanvasKey(event, scene) {
   const row = event.target.closest("[data-state]");
-  const modified = event.ctrlKey || event.metaKey || event.altKey;
+  const isBracket = event.altKey && "[]".includes(event.key); // Many keyboards type these with Alt or AltGr.
+  const modified = !isBracket && (event.ctrlKey || event.metaKey || event.altKey);
   const handled = DIRECTIONS.has(event.key) ? arrow(event, scene, row) : !modified && plainKey(event, scene, row);
   if (handled) event.preventDefault();
 }
@@ -44,6 +46,7 @@ function plainKey({ key }, scene, row) {
   const { selection } = store.get();
   const node = graph.byName.get(row?.closest("[data-node]").dataset.node ?? selection.nodes.at(-1));
   const letter = key.toLowerCase();
+  const firstRow = camera.surface.querySelector(".node.latest [data-state]");
   if (key === "+" || key === "=") camera.zoomBy(1.25);
   else if (key === "-") camera.zoomBy(0.8);
   else if (key === "0") camera.fit();
@@ -58,9 +61,8 @@ function plainKey({ key }, scene, row) {
   else if (key === "Enter" && link) {
     setLink(null);
     onConnect(link.from, node.name);
-  } else if (key === "Enter" && onState && node.states.length) {
-    camera.surface.querySelector(".node.latest [data-state]")?.focus({ preventScroll: true });
-  } else if (key === "Enter" || key === "F2") onOpen?.(node);
+  } else if (key === "Enter" && onState && firstRow) firstRow.focus({ preventScroll: true });
+  else if (key === "Enter" || key === "F2") onOpen?.(node);
   else if (onState && /^[1-9]$/.test(key) && key <= node.states.length) onState(node, node.states[key - 1]);
   else return false;
   return true;

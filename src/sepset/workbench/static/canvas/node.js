@@ -1,28 +1,38 @@
-// One node. From afar it shows only its name, and from farther only its box.
+// One node. From afar it shows only its name over bare bars, and from farther only its box.
 import { titleOf } from "../core/findings.js";
 import { figure } from "../core/numbers.js";
 import { classes, html, memo } from "../core/preact.js";
 import { MOST_ROWS } from "./geometry.js";
-import { Curve, fitting, StateRow } from "./states.js";
+import { breakable, farSize, needsTwoLines } from "./lettering.js";
+import { Curve, fitting, Sketch, StateRow } from "./states.js";
 
 const SHORT_NAME = 8; // Such a name leaves room for the start of its description.
-const LONG_NAME = 19; // A longer one gets two small lines.
-const FINDING_TAGS = { state: "seen", number: "seen", do: "set", not: "partly", likelihood: "unsure", belief: "unsure" };
+const FINDING_TAGS = {
+  state: "seen",
+  number: "seen",
+  do: "set",
+  not: "partly",
+  likelihood: "unsure",
+  belief: "unsure",
+};
 
 export const Node = memo(({ node, x, y, width, height, detail, belief, finding, mark, tone, flags, connectable }) => {
   const place = { left: `${x - width / 2}px`, top: `${y - height / 2}px`, width: `${width}px`, height: `${height}px` };
   const style = classes("node", node.role, detail, finding && "known", tone && `tone-${tone}`, flags);
   const title = titleOf(node);
   if (detail !== "full") {
+    const shares = fitting(node, belief)?.p && shownStates(node, belief).map((index) => belief.p[index]);
+    const text = `${finding ? "✓ " : ""}${breakable(title)}`;
     return html`<div class=${style} data-node=${node.name} style=${place} title=${title}>
-      ${detail === "named" && html`<span>${finding && "✓ "}${title}</span>`}
+      ${shares && html`<${Sketch} shares=${shares} />`}
+      ${detail === "named" && html`<span style=${{ fontSize: `${farSize(text, height)}px` }}>${text}</span>`}
     </div>`;
   }
   const gloss = !node.label && title.length <= SHORT_NAME && node.description.split("\n")[0];
   const tag = node.role === "decision" ? (finding ? "made" : "decision") : FINDING_TAGS[finding?.kind];
   return html`<div class=${style} data-node=${node.name} style=${place} role="group" aria-label=${title}>
     <div class="node-header" title=${[title, node.label && node.name, node.description].filter(Boolean).join("\n")}>
-      <span class=${classes("node-title", title.length > (tag ? LONG_NAME - 5 : LONG_NAME) && "long")}>${title}</span>
+      <span class=${classes("node-title", needsTwoLines(title, tag) && "long")}>${title}</span>
       ${gloss && html`<span class="node-gloss clip">${gloss}</span>`}
       ${(tag || node.role === "utility") && html`<span class="node-tag">${tag ?? "utility"}</span>`}
     </div>
@@ -42,7 +52,8 @@ function Body({ node, belief, finding }) {
   const shown = shownStates(node, belief);
   const rest = node.states.length - shown.length;
   return html`${shown.map(
-    (index) => html`<${StateRow} key=${index} node=${node} index=${index} belief=${belief} finding=${finding} tabIndex="-1" />`,
+    (index) =>
+      html`<${StateRow} key=${index} node=${node} index=${index} belief=${belief} finding=${finding} tabIndex="-1" />`,
   )}${rest > 0 && html`<div class="node-more">and ${rest} ${belief ? "less likely" : "more"}…</div>`}`;
 }
 

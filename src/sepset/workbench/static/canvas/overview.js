@@ -4,8 +4,13 @@ import { html, memo, useLayoutEffect, useRef } from "../core/preact.js";
 import { arcShape, around, overlap } from "./geometry.js";
 
 // These suit both themes.
-const BOX = "#9dbcf2", FAINT = "#8893a538", ARC = "#8290a5", INK = "#16202f";
-const TEXT_PIXELS = 11, LEAST_TEXT_WIDTH = 36, MOST_DENSITY = 1.5;
+const BOX = "#9dbcf2",
+  FAINT = "#8893a538",
+  ARC = "#8290a5",
+  INK = "#16202f";
+const TEXT_PIXELS = 11,
+  LEAST_TEXT_WIDTH = 36,
+  MOST_DENSITY = 1.5;
 
 export const Overview = memo(({ graph, boxes, region, marks }) => {
   const ref = useRef();

@@ -25,12 +25,14 @@ export function pointerHandlers(scene) {
         end(now) {
           const target = now && under(now);
           setLink(null);
-          if (target && (target !== node || scene.current.graph.kind.startsWith("dynamic"))) onConnect(node.name, target.name);
+          if (target && (target !== node || scene.current.graph.kind.startsWith("dynamic")))
+            onConnect(node.name, target.name);
         },
       };
     }
     const painted = !event.target.closest("[data-node]");
-    if (!node || !movable || painted) return { drag: (now, last) => camera.pan(now.clientX - last.clientX, now.clientY - last.clientY) };
+    if (!node || !movable || painted)
+      return { drag: (now, last) => camera.pan(now.clientX - last.clientX, now.clientY - last.clientY) };
     const chosen = store.get().selection.nodes;
     const names = chosen.includes(node.name) ? chosen : [node.name];
     const start = camera.toModel(event);

@@ -3,7 +3,11 @@ import { controlPoint } from "./geometry.js";
 
 const BENDS = [0, 24, -24, 48, -48, 76, -76, 108, -108, 145, -145, 190, -190];
 const LAG_BEND = 26; // Keeps an arc from an earlier step apart from one within the step.
-const CLEARANCE = 8, SAMPLE_GAP = 22, MOST_SAMPLES = 60, CELL = 256, MOST_ROUTED = 400;
+const CLEARANCE = 8,
+  SAMPLE_GAP = 22,
+  MOST_SAMPLES = 60,
+  CELL = 256,
+  MOST_ROUTED = 400;
 
 /** Return the bend of each arc: the least that clears the most. */
 export function bendsOf(arcs, boxes) {
@@ -47,7 +51,8 @@ function hidden(from, to, bend, grid) {
     const x = u * u * from.x + 2 * u * t * control.x + t * t * to.x;
     const y = u * u * from.y + 2 * u * t * control.y + t * t * to.y;
     for (const box of grid.get(cellOf(x, y)) ?? []) {
-      const inside = Math.abs(x - box.x) < box.width / 2 + CLEARANCE && Math.abs(y - box.y) < box.height / 2 + CLEARANCE;
+      const inside =
+        Math.abs(x - box.x) < box.width / 2 + CLEARANCE && Math.abs(y - box.y) < box.height / 2 + CLEARANCE;
       if (inside && box !== from && box !== to) hits++;
     }
   }

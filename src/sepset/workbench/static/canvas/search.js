@@ -15,7 +15,9 @@ function matches(nodes, text) {
     if (names.includes(wanted)) return 1;
     if (names.some((name) => name.startsWith(wanted))) return 2;
     if (names.some((name) => name.includes(wanted))) return 3;
-    return [node.description, ...node.states, ...node.stateLabels].some((other) => folded(other).includes(wanted)) ? 4 : 0;
+    return [node.description, ...node.states, ...node.stateLabels].some((other) => folded(other).includes(wanted))
+      ? 4
+      : 0;
   };
   const ranked = nodes.map((node) => [rank(node), node]).filter(([place]) => place);
   return ranked.sort(([one], [other]) => one - other).map(([, node]) => node);
@@ -57,16 +59,21 @@ export function Search({ graph, camera }) {
       value=${text} onInput=${onInput} onKeyDown=${onKeyDown} onBlur=${() => setText("")}
     />
     ${!text && html`<kbd>/</kbd>`}
-    ${all &&
-    html`<ul id="matches" role="listbox" aria-label="Matches">
-      ${found.map(
-        (node, index) => html`<li id="match-${index}" role="option" aria-selected=${index === place} onMouseDown=${choose(node)}>
-          <div class="clip">${titleOf(node)}</div>
-          <div class="clip muted">${node.description || node.states.join(", ")}</div>
-        </li>`,
-      )}
-      ${!all.length && html`<li class="muted">Nothing matches.</li>`}
-      ${all.length > found.length && html`<li class="muted">and ${all.length - found.length} more</li>`}
-    </ul>`}
+    ${
+      all &&
+      html`<ul id="matches" role="listbox" aria-label="Matches">
+        ${found.map(
+          (
+            node,
+            index,
+          ) => html`<li id="match-${index}" role="option" aria-selected=${index === place} onMouseDown=${choose(node)}>
+            <div class="clip">${titleOf(node)}</div>
+            <div class="clip muted">${node.description || node.states.join(", ")}</div>
+          </li>`,
+        )}
+        ${!all.length && html`<li class="muted">Nothing matches.</li>`}
+        ${all.length > found.length && html`<li class="muted">and ${all.length - found.length} more</li>`}
+      </ul>`
+    }
   </div>`;
 }

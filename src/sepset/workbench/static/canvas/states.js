@@ -19,6 +19,7 @@ export function StateRow({ node, index, belief, finding, onClick, tabIndex }) {
   return html`<button
     type="button"
     class=${classes("state", entered && "entered", ruledOut && "ruled-out")}
+    style=${barStyle(share ?? 0, moved ? before : null)}
     data-state=${state}
     data-probability=${share}
     aria-pressed=${entered}
@@ -26,12 +27,30 @@ export function StateRow({ node, index, belief, finding, onClick, tabIndex }) {
     tabindex=${tabIndex}
     onClick=${onClick}
   >
-    <span class="state-fill" style=${{ width: `${100 * (share ?? 0)}%` }}></span>
-    ${moved && html`<span class="state-change" style=${{ left: `${100 * Math.min(before, share)}%`, width: `${100 * Math.abs(share - before)}%` }}></span>`}
     <span class="state-name">${title}</span>
-    ${moved && html`<span class="state-trend">${share > before ? "▲" : "▼"}</span>`}
-    ${belief && html`<span class="state-share">${percent(share)}</span>`}
+    <span class="state-trend">${moved ? (share > before ? "▲" : "▼") : ""}</span>
+    <span class="state-share">${belief ? percent(share) : ""}</span>
   </button>`;
+}
+
+const across = (share) => `${(100 * share).toFixed(1)}%`;
+
+/** Size a row's backgrounds: the line that marks a change, and the bar. Elements would take far longer to paint. */
+function barStyle(share, before) {
+  if (before === null) return { backgroundSize: `0 0, ${across(share)} 100%` };
+  const [start, length] = [Math.min(share, before), Math.abs(share - before)];
+  return {
+    backgroundSize: `${across(length)} 2px, ${across(share)} 100%`,
+    backgroundPosition: `${across(start / (1 - length || 1))} 100%, 0 0`, // A share of the room that the line leaves.
+  };
+}
+
+/** Bars without words, for a node that is seen from afar. */
+export function Sketch({ shares }) {
+  const bars = shares.map((share, row) => `M0 ${row + 0.08}h${share.toFixed(3)}v0.84H0Z`).join("");
+  return html`<svg class="sketch" viewBox="0 0 1 ${shares.length}" preserveAspectRatio="none" aria-hidden="true">
+    <path d=${bars} />
+  </svg>`;
 }
 
 export function Curve({ belief }) {
@@ -42,10 +61,12 @@ export function Curve({ belief }) {
   const trend = before && sd > 0 && Math.abs(mean - before[0]) > sd / 1000 && (mean > before[0] ? "▲" : "▼");
   const range = interval && `95% from ${beside(interval[0], sd)} to ${beside(interval[1], sd)}`;
   return html`<div class="curve" data-mean=${mean} data-sd=${sd} title=${range}>
-    ${curve &&
-    html`<svg viewBox="0 0 ${curve.length - 1} 20" preserveAspectRatio="none" aria-hidden="true">
-      <path d="M0 20L${points}V20Z" />
-    </svg>`}
+    ${
+      curve &&
+      html`<svg viewBox="0 0 ${curve.length - 1} 20" preserveAspectRatio="none" aria-hidden="true">
+        <path d="M0 20L${points}V20Z" />
+      </svg>`
+    }
     <div>
       ${trend && html`<span class="state-trend">${trend}</span>`}
       <strong>${beside(mean, sd)}</strong>${sd > 0 && html`<span class="muted"> ± ${figure(sd, 3)}</span>`}

@@ -53,7 +53,9 @@ function updateBeliefs() {
   beliefsRequest?.abort();
   if (beliefs?.revision === doc.revision) return;
   const { signal } = (beliefsRequest = new AbortController());
-  ask("explore.beliefs", {}, { signal }).catch((error) => signal.aborted || acceptBeliefs({ error }, doc.id, doc.revision));
+  ask("explore.beliefs", {}, { signal }).catch(
+    (error) => signal.aborted || acceptBeliefs({ error }, doc.id, doc.revision),
+  );
 }
 
 /** Return an action's result, or throw an ApiError. */
@@ -134,7 +136,10 @@ export function useAnswer(action, args = {}) {
     if (args === null) return setAnswer({ question, result: null, error: null });
     const request = new AbortController();
     const keep = (result, error) => request.signal.aborted || setAnswer({ question, result, error });
-    ask(action, args, { signal: request.signal }).then((result) => keep(result, null), (error) => keep(null, error));
+    ask(action, args, { signal: request.signal }).then(
+      (result) => keep(result, null),
+      (error) => keep(null, error),
+    );
     return () => request.abort();
   }, [question]);
   if (args === null) return { result: null, error: null, busy: false };

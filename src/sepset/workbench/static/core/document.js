@@ -25,7 +25,8 @@ export function acceptDocument(sent, asked) {
 /** Show beliefs only if they belong to the revision that is shown. */
 export function acceptBeliefs({ nodes = [], ...rest }, id, revision) {
   const { doc } = store.get();
-  if (doc?.id === id && doc.revision === revision) store.set({ beliefs: { ...rest, revision, byName: new Map(nodes) } });
+  if (doc?.id === id && doc.revision === revision)
+    store.set({ beliefs: { ...rest, revision, byName: new Map(nodes) } });
 }
 
 function surviving(selection, { model, plain }) {

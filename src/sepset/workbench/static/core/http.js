@@ -3,6 +3,7 @@ import { ApiError } from "./errors.js";
 
 const token = new URLSearchParams(location.search).get("token");
 export const UPLOAD_LIMIT = Number(document.querySelector("meta[name=upload-limit]").content);
+export const LIMIT_TEXT = `${Number((UPLOAD_LIMIT / 2 ** 20).toPrecision(4))} MiB`;
 
 const unreachable = () =>
   new ApiError({
@@ -13,23 +14,26 @@ const unreachable = () =>
 /** Send one request and return its envelope. That of a download holds a `blob` and its `name`. */
 export async function overHttp(action, args, about, { file, signal }) {
   if (file && file.size > UPLOAD_LIMIT) {
-    const limit = `${Number((UPLOAD_LIMIT / 2 ** 20).toPrecision(4))} MiB`;
-    throw new ApiError({ message: `${file.name} is larger than the workbench's limit of ${limit}.` });
+    throw new ApiError({ message: `${file.name} is larger than the workbench's limit of ${LIMIT_TEXT}.` });
   }
   const upload = file ? { file: file.name || "upload", arguments: JSON.stringify(args) } : {};
-  const response = await fetch(`/api/${action}?${new URLSearchParams({ ...about, ...upload })}`, {
+  const question = signal ? { question: "" } : {}; // The server may stop working on it when the page hangs up.
+  const response = await fetch(`/api/${action}?${new URLSearchParams({ ...about, ...upload, ...question })}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${token}` },
     body: file ?? JSON.stringify(args),
     signal,
   }).catch(async (error) => {
     if (signal?.aborted) throw error;
-    await file?.slice(0, 1).arrayBuffer().catch(() => {
-      throw new ApiError({ message: `${file.name} cannot be read. It may be a folder, or have been moved.` });
-    });
+    await file
+      ?.slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new ApiError({ message: `${file.name} cannot be read. It may be a folder, or have been moved.` });
+      });
     throw unreachable();
   });
-  if (response.status === 403) throw unreachable(); // Another server now has this port.
+  if ([403, 503].includes(response.status)) throw unreachable(); // Another server has this port, or this one is ending.
   const attachment = response.headers.get("Content-Disposition");
   if (attachment) return { blob: await response.blob(), name: decodeURIComponent(attachment.split("UTF-8''")[1]) };
   return response.json();

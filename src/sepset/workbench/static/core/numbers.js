@@ -6,7 +6,8 @@ export function percent(share) {
   if (share >= 1 - 1e-14) return "100%";
   if (share < 0.0001) return "<0.01%";
   if (share > 0.9999) return ">99.99%";
-  return `${(100 * share).toFixed(share < 0.01 || share > 0.99 ? 2 : 1)}%`;
+  const isExtreme = Math.min(share, 1 - share) < 0.00995; // What rounds to 1% reads like 1% itself.
+  return `${(100 * share).toFixed(isExtreme ? 2 : 1)}%`;
 }
 
 export function figure(number, digits = 4) {
@@ -29,7 +30,8 @@ export function fromLog(log) {
   return `${(10 ** (log / Math.LN10 - exponent)).toFixed(3)}e${exponent}`;
 }
 
-export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 
 /** Read a typed number, or return null. A comma is a decimal mark, except where it could group thousands. */
 export function typedNumber(text) {

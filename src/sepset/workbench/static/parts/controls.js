@@ -41,7 +41,9 @@ export function FileDrop({ label, hint, accept, onFile, icon = "upload" }) {
     if (target.files.length) onFile(target.files[0]);
     target.value = ""; // So that the same file can be chosen again.
   };
-  return html`<label class=${classes("file-drop", over && "over")} onDragOver=${hover} onDragLeave=${hover} onDrop=${drop}>
+  return html`<label
+    class=${classes("file-drop", over && "over")} onDragOver=${hover} onDragLeave=${hover} onDrop=${drop}
+  >
     <${Icon} name=${icon} />
     <strong>${label}</strong>
     ${hint && html`<span class="muted">${hint}</span>`}

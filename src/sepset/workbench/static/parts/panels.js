@@ -24,7 +24,8 @@ export const Bar = ({ label, value, text }) =>
     <span class="number">${text ?? percent(value)}</span>
   </div>`;
 
-export const Empty = ({ title, children }) => html`<div class="empty"><strong>${title}</strong><div>${children}</div></div>`;
+export const Empty = ({ title, children }) =>
+  html`<div class="empty"><strong>${title}</strong><div>${children}</div></div>`;
 
 export const Busy = ({ label = "Working…" }) =>
   html`<span class="busy" role="status"><span class="spinner"></span>${label}</span>`;

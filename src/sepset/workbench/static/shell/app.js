@@ -49,24 +49,37 @@ function Header({ view, onDialog }) {
   const title = useStore((state) => state.doc?.title);
   const offline = useStore((state) => state.offline);
   const open = title !== undefined;
-  const kept = html`<span class="muted" title="Every change is kept on this computer at once."><${Icon} name="check" /> Kept</span>`;
+  const kept = html`<span class="muted" title="Every change is kept on this computer at once.">
+    <${Icon} name="check" /> Kept
+  </span>`;
   return html`<header class="top">
     <div class="top-left">
-      <button type="button" class="brand" title="Start page" onClick=${() => openDocument(null)}><img src=${LOGO} alt="" />sepset</button>
+      <button type="button" class="brand" title="Start page" onClick=${() => openDocument(null)}>
+        <img src=${LOGO} alt="" />sepset
+      </button>
       ${open && html`<h1 class="clip" title=${title}>${title}</h1>`}
     </div>
     <nav aria-label="Views">
-      ${open &&
-      [...VIEWS].map(
-        ([name, text]) => html`<button type="button" aria-current=${name === view ? "page" : undefined} onClick=${() => showView(name)}>${text}</button>`,
-      )}
+      ${
+        open &&
+        [...VIEWS].map(
+          ([name, text]) =>
+            html`<button
+              type="button" aria-current=${name === view ? "page" : undefined} onClick=${() => showView(name)}
+            >
+              ${text}
+            </button>`,
+        )
+      }
     </nav>
     <div class="top-right">
       <${Activity} idle=${open && !offline && kept} />
-      ${open &&
-      html`<${History} />
+      ${
+        open &&
+        html`<${History} />
         <${Button} icon="folder" onClick=${() => openDocument(null)}>Open<//>
-        <${Button} icon="download" onClick=${() => onDialog("save")}>Save<//>`}
+        <${Button} icon="download" onClick=${() => onDialog("save")}>Save<//>`
+      }
       <${ThemeButton} />
       <${Button} kind="quiet" icon="help" label="Mouse and keys" onClick=${() => onDialog("help")} />
     </div>

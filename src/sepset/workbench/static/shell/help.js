@@ -2,7 +2,7 @@ import { html } from "../core/preact.js";
 import { Dialog } from "../parts/index.js";
 
 const KEYS = {
-  "Anywhere": [
+  Anywhere: [
     ["Ctrl Z", "Undo; with Shift, redo"],
     ["Ctrl S", "Save a file"],
     ["/", "Find a variable"],
@@ -18,6 +18,7 @@ const KEYS = {
   "In Explore": [
     ["Enter", "Go to the node's states; on a state, enter or clear it"],
     ["1 … 9", "Enter or clear the state with that number"],
+    ["F2", "Go to the node's panel, for numbers and other findings; Esc comes back"],
     ["Delete", "Clear the node's finding"],
   ],
   "In Build": [
@@ -31,11 +32,16 @@ const KEYS = {
 
 export const Help = ({ onClose }) =>
   html`<${Dialog} title="Mouse and keys" onClose=${onClose}>
-    <p>Drag the background to pan and scroll to zoom. Click a state to enter it, or a name to select the node; Shift selects more.</p>
+    <p>
+      Drag the background to pan and scroll to zoom. Click a state to enter it, or a name to select the node; Shift
+      selects more.
+    </p>
     ${Object.entries(KEYS).map(
       ([place, keys]) => html`<h3>${place}</h3>
         <dl class="keys">
-          ${keys.map(([key, effect]) => html`<dt>${key.split(" ").map((one) => html`<kbd>${one}</kbd>`)}</dt><dd>${effect}</dd>`)}
+          ${keys.map(([key, effect]) => html`<dt>
+            ${key.split(" ").map((one) => html`<kbd>${one}</kbd>`)}
+          </dt><dd>${effect}</dd>`)}
         </dl>`,
     )}
   <//>`;

@@ -26,7 +26,13 @@ export function History() {
   const undo = useStore((state) => state.doc?.undo);
   const redo = useStore((state) => state.doc?.redo);
   return html`
-    <${Button} kind="quiet" icon="undo" label="Undo" title=${undo ? `Undo: ${undo}` : "Undo"} disabled=${!undo} onClick=${() => travel("undo")} />
-    <${Button} kind="quiet" icon="redo" label="Redo" title=${redo ? `Redo: ${redo}` : "Redo"} disabled=${!redo} onClick=${() => travel("redo")} />
+    <${Button}
+      kind="quiet" icon="undo" label="Undo" title=${undo ? `Undo: ${undo}` : "Undo"} disabled=${!undo}
+      onClick=${() => travel("undo")}
+    />
+    <${Button}
+      kind="quiet" icon="redo" label="Redo" title=${redo ? `Redo: ${redo}` : "Redo"} disabled=${!redo}
+      onClick=${() => travel("redo")}
+    />
   `;
 }

@@ -1,4 +1,4 @@
-// Catching up with other tabs. It is a courtesy: what keeps them from harming each other is the server's revision check.
+// Catching up with other tabs. It is a courtesy: the server's revision check is what keeps them from harm.
 import { refresh } from "../core/api.js";
 import { store } from "../core/store.js";
 

@@ -20,10 +20,12 @@ export function Save({ onClose }) {
   const doc = useStore((state) => state.doc);
   const [choices, setChoices] = useState({ name: doc.title, extension: "json", findings: false, rename: false });
   const [error, setError] = useState(null);
-  const choose = (key, property = "value") => ({ target }) => {
-    setChoices({ ...choices, [key]: target[property] });
-    setError(null);
-  };
+  const choose =
+    (key, property = "value") =>
+    ({ target }) => {
+      setChoices({ ...choices, [key]: target[property] });
+      setError(null);
+    };
   const isPicture = PICTURES.includes(choices.extension);
   const save = async (event) => {
     event.preventDefault();
@@ -47,13 +49,29 @@ export function Save({ onClose }) {
           ${PICTURES.map((extension) => html`<option value=${extension}>A picture (.${extension})</option>`)}
         </select>
       <//>
-      ${hasFindings &&
-      html`<label class="row"><input type="checkbox" checked=${choices.findings} onChange=${choose("findings", "checked")} />Include the findings</label>`}
-      ${choices.extension !== "json" && !isPicture &&
-      html`<label class="row"><input type="checkbox" checked=${choices.rename} onChange=${choose("rename", "checked")} />Change names that this format cannot hold</label>`}
-      ${unfinished.length > 0 && html`<p role="status">The file will lack the unfinished rows of ${unfinished.join(", ")}. Finish them under Build.</p>`}
+      ${
+        hasFindings &&
+        html`<label class="row">
+          <input
+            type="checkbox" checked=${choices.findings} onChange=${choose("findings", "checked")}
+          />Include the findings
+        </label>`
+      }
+      ${
+        choices.extension !== "json" && !isPicture &&
+        html`<label class="row">
+          <input
+            type="checkbox" checked=${choices.rename} onChange=${choose("rename", "checked")}
+          />Change names that this format cannot hold
+        </label>`
+      }
+      ${unfinished.length > 0 && html`<p role="status">
+        The file will lack the unfinished rows of ${unfinished.join(", ")}. Finish them under Build.
+      </p>`}
       <${Problem} error=${error} />
-      <div class="row ends"><${Button} onClick=${onClose}>Cancel<//><${Button} kind="primary" type="submit" icon="download">Download<//></div>
+      <div class="row ends">
+        <${Button} onClick=${onClose}>Cancel<//><${Button} kind="primary" type="submit" icon="download">Download<//>
+      </div>
     </form>
   <//>`;
 }

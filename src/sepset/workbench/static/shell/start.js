@@ -1,6 +1,6 @@
 // The start page: a file, a new model, recent work and the examples.
 import { ask, openDocument, useAnswer } from "../core/api.js";
-import { UPLOAD_LIMIT } from "../core/http.js";
+import { LIMIT_TEXT } from "../core/http.js";
 import { counted } from "../core/numbers.js";
 import { html, useState } from "../core/preact.js";
 import { Button, Dialog, FileDrop, Icon, Problem } from "../parts/index.js";
@@ -8,14 +8,17 @@ import { Button, Dialog, FileDrop, Icon, Problem } from "../parts/index.js";
 const FEW = 5;
 const KINDS = { diagram: "decisions", dynamic: "over time" };
 
-export const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const when = (seconds) =>
+  new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export function Start() {
   const { result, error: failure } = useAnswer("documents.start");
   const [error, setError] = useState(null);
   const begin = (action, args, view, file) => {
     setError(null);
-    ask(action, args, { file }).then((id) => openDocument(id, view)).catch(setError);
+    ask(action, args, { file })
+      .then((id) => openDocument(id, view))
+      .catch(setError);
   };
   const way = (icon, title, text, view) =>
     html`<button type="button" class="start-way" onClick=${() => begin("documents.new", {}, view)}>
@@ -27,10 +30,10 @@ export function Start() {
     <div class="start-ways">
       <${FileDrop}
         icon="folder" label="Open a model" onFile=${(file) => begin("documents.open_file", {}, "explore", file)}
-        hint="Choose or drop a file from sepset, GeNIe, Hugin or Netica, or BIF or UAI, up to ${Math.round(UPLOAD_LIMIT / 2 ** 20)} MiB."
+        hint="Choose or drop a file from sepset, GeNIe, Hugin or Netica, or BIF or UAI, up to ${LIMIT_TEXT}."
       />
       ${way("plus", "Build a new model", "Draw the variables and their causes, then fill in the numbers.", "build")}
-      ${way("table", "Learn from a table", "Let a spreadsheet of past cases suggest the arcs and the numbers.", "learn")}
+      ${way("table", "Learn from a table", "Let a spreadsheet of cases suggest the arcs and the numbers.", "learn")}
     </div>
     <${Problem} error=${error ?? failure} />
     ${result && html`<${Recent} entries=${result.recent} onError=${setError} />`}
@@ -41,7 +44,11 @@ export function Start() {
           html`<button type="button" class="start-example" onClick=${() => begin("documents.open_example", { name })}>
             <strong>${title}</strong>
             <span class="muted grow">${description}</span>
-            <span class="row"><span class="tag">${counted(size, "node")}</span>${KINDS[kind] && html`<span class="tag">${KINDS[kind]}</span>`}</span>
+            <span class="row">
+              <span class="tag">
+                ${counted(size, "node")}
+              </span>${KINDS[kind] && html`<span class="tag">${KINDS[kind]}</span>`}
+            </span>
           </button>`,
       )}
     </div>
@@ -64,16 +71,28 @@ function Recent({ entries, onError }) {
         (entry) => html`<li key=${entry.id}>
           <button type="button" class="grow" onClick=${() => openDocument(entry.id).catch(onError)}>
             <strong class="clip grow">${entry.title}</strong>
-            <span class="muted">${counted(entry.size, "node")} · ${entry.worked ? "changed" : "opened"} ${when(entry.changed)}</span>
+            <span class="muted">
+              ${counted(entry.size, "node")} · ${entry.worked ? "changed" : "opened"} ${when(entry.changed)}
+            </span>
           </button>
           <${Button} kind="quiet" icon="trash" label="Delete ${entry.title}" onClick=${() => setDoomed(entry)} />
         </li>`,
       )}
     </ul>
-    ${!all && kept.length > FEW && html`<${Button} kind="quiet" small onClick=${() => setAll(true)}>Show all ${kept.length}<//>`}
-    ${doomed &&
-    html`<${Dialog} title="Delete this work?" onClose=${() => setDoomed(null)}>
-      <p>“${doomed.title}” will be gone for good, with its findings and history. Files that you opened or saved are not touched.</p>
-      <div class="row ends"><${Button} autofocus onClick=${() => setDoomed(null)}>Keep<//><${Button} kind="danger" onClick=${remove}>Delete<//></div>
-    <//>`}`;
+    ${!all && kept.length > FEW && html`<${Button} kind="quiet" small onClick=${() => setAll(true)}>
+      Show all ${kept.length}
+    <//>`}
+    ${
+      doomed &&
+      html`<${Dialog} title="Delete this work?" onClose=${() => setDoomed(null)}>
+        <p>
+          “${doomed.title}” will be gone for good, with its findings and history. Files that you opened or saved are not
+          touched.
+        </p>
+        <div class="row ends">
+          <${Button} autofocus onClick=${() => setDoomed(null)}>Keep<//>
+          <${Button} kind="danger" onClick=${remove}>Delete<//>
+        </div>
+      <//>`
+    }`;
 }

@@ -4,7 +4,8 @@ import { classes, html, useEffect, useState } from "../core/preact.js";
 import { dismissToast, useStore } from "../core/store.js";
 import { Busy, Button, Icon } from "../parts/index.js";
 
-const NOTICEABLE_MS = 250, LONG_MS = 2000;
+const NOTICEABLE_MS = 250,
+  LONG_MS = 2000;
 
 export function Activity({ idle = null }) {
   const working = useStore((state) => state.pending > 0);
@@ -23,14 +24,20 @@ export function Activity({ idle = null }) {
       timers.forEach(clearTimeout);
     };
   }, [working]);
-  return html`<span class="activity" data-working=${working}>${working && label ? html`<${Busy} label=${label} />` : idle}</span>`;
+  return html`<span class="activity" data-working=${working}>
+    ${working && label ? html`<${Busy} label=${label} />` : idle}
+  </span>`;
 }
 
 export function Toasts() {
   const toasts = useStore((state) => state.toasts);
   return html`<div class="toasts" aria-live="polite">
     ${toasts.map(
-      ({ id, message, tone }) => html`<div key=${id} class=${classes("toast", tone)} role=${tone === "danger" ? "alert" : undefined}>
+      ({
+        id,
+        message,
+        tone,
+      }) => html`<div key=${id} class=${classes("toast", tone)} role=${tone === "danger" ? "alert" : undefined}>
         ${tone === "danger" && html`<${Icon} name="warning" />`}
         <span class="grow">${message}</span>
         <${Button} kind="quiet" small icon="close" label="Dismiss" onClick=${() => dismissToast(id)} />

@@ -17,5 +17,7 @@ export function ThemeButton() {
     applyTheme();
     setDark(!dark);
   };
-  return html`<${Button} kind="quiet" icon=${dark ? "sun" : "moon"} label=${dark ? "Light theme" : "Dark theme"} onClick=${toggle} />`;
+  return html`<${Button}
+    kind="quiet" icon=${dark ? "sun" : "moon"} label=${dark ? "Light theme" : "Dark theme"} onClick=${toggle}
+  />`;
 }

@@ -40,5 +40,7 @@ class Boundary extends Component {
 
 function Failure({ error }) {
   useLayoutEffect(() => console.error(error), []);
-  return html`<div class="page"><${Problem} error="This view could not be shown. Your work is kept: reload the page." /></div>`;
+  return html`<div class="page">
+    <${Problem} error="This view could not be shown. Your work is kept: reload the page." />
+  </div>`;
 }

@@ -14,11 +14,14 @@ export function mount(model, element, styles) {
     waiting.get(id)?.(JSON.parse(body));
     waiting.delete(id);
   };
-  connect((action, args, about) => new Promise((resolve) => {
-    const id = `${view} ${counter.sent++}`;
-    waiting.set(id, resolve);
-    model.send({ id, action, arguments: JSON.stringify(args), revision: about.revision, shape: about.shape });
-  }));
+  connect(
+    (action, args, about) =>
+      new Promise((resolve) => {
+        const id = `${view} ${counter.sent++}`;
+        waiting.set(id, resolve);
+        model.send({ id, action, arguments: JSON.stringify(args), revision: about.revision, shape: about.shape });
+      }),
+  );
   model.on("msg:custom", receive);
   model.on("change:revision", refresh);
 
@@ -53,7 +56,11 @@ function Widget({ height, root }) {
   };
   return html`<div class="app widget" style=${{ height: `${height}px` }} onKeyDown=${onKeyDown}>
     <header class="row"><strong class="clip grow">${title}</strong><${Activity} /><${History} /></header>
-    <main>${title === undefined ? html`<div class="empty"><${Busy} label="Waiting for the kernel…" /></div>` : html`<${Explore} wheelNeedsControl />`}</main>
+    <main>
+      ${title === undefined ? html`<div class="empty">
+        <${Busy} label="Waiting for the kernel…" />
+      </div>` : html`<${Explore} wheelNeedsControl />`}
+    </main>
     <${Toasts} />
   </div>`;
 }

@@ -7,7 +7,8 @@ import { useStore } from "../../core/store.js";
 import { Button, Section } from "../../parts/index.js";
 import { NodeLink } from "./link.js";
 
-const FEW = 5, MANY = 100;
+const FEW = 5,
+  MANY = 100;
 
 export function Changes({ doc }) {
   const beliefs = useStore((state) => state.beliefs);
@@ -25,7 +26,8 @@ export function Changes({ doc }) {
         const { what, before, after, rose } = movement(node, belief);
         return html`<li>
           <span class="row"><${NodeLink} node=${node} /><span class="clip muted" title=${what}>${what}</span></span>
-          <span class="number muted">${before}</span><span class="muted">→</span><strong class="number">${after}</strong>
+          <span class="number muted">${before}</span><span class="muted">→</span>
+          <strong class="number">${after}</strong>
           <span class="state-trend">${rose === null ? "" : rose ? "▲" : "▼"}</span>
         </li>`;
       })}
@@ -36,10 +38,16 @@ export function Changes({ doc }) {
 /** Describe the state that moved most, or a number's mean, or else its spread. */
 function movement(node, { p, mean, sd, before }) {
   if (!p) {
-    const [what, then, now] = Math.abs(mean - before[0]) > 1e-9 * sd ? ["mean", before[0], mean] : ["sd", before[1], sd];
+    const [what, then, now] =
+      Math.abs(mean - before[0]) > 1e-9 * sd ? ["mean", before[0], mean] : ["sd", before[1], sd];
     return { what, before: beside(then, before[1]), after: beside(now, sd), rose: now === then ? null : now > then };
   }
   const shifts = p.map((share, index) => Math.abs(share - before[index]));
   const most = shifts.reduce((best, shift, index) => (shift > shifts[best] + 1e-12 ? index : best), 0);
-  return { what: stateTitle(node, node.states[most]), before: percent(before[most]), after: percent(p[most]), rose: p[most] > before[most] };
+  return {
+    what: stateTitle(node, node.states[most]),
+    before: percent(before[most]),
+    after: percent(p[most]),
+    rose: p[most] > before[most],
+  };
 }

@@ -19,7 +19,10 @@ export function NumberForm({ finding, onEnter }) {
   };
   return html`<form class="stack" onSubmit=${submit}>
     <div class="row">
-      <input class="grow" inputmode="decimal" aria-label="Number" placeholder="A number" aria-invalid=${Boolean(error)} value=${text} onInput=${({ target }) => setText(target.value)} />
+      <input
+        class="grow" inputmode="decimal" aria-label="Number" placeholder="A number" aria-invalid=${Boolean(error)}
+        value=${text} onInput=${({ target }) => setText(target.value)}
+      />
       <${Button} kind="primary" type="submit" disabled=${!text.trim()}>Enter<//>
     </div>
     <${Problem} error=${error} />
@@ -27,8 +30,14 @@ export function NumberForm({ finding, onEnter }) {
 }
 
 const MEANINGS = {
-  likelihood: ["How well a sign fits each state", "A likelihood: only the ratios matter. 4 and 1 mean that what you saw is four times as likely in the first state."],
-  belief: ["How sure I am of each state", "A belief, in percent: the bars will show exactly this, whatever else is known."],
+  likelihood: [
+    "How well a sign fits each state",
+    "A likelihood: only the ratios matter. 4 and 1 mean that what you saw is four times as likely in the first state.",
+  ],
+  belief: [
+    "How sure I am of each state",
+    "A belief, in percent: the bars will show exactly this, whatever else is known.",
+  ],
 };
 
 export function WeightsForm({ node, finding, belief, onEnter }) {
@@ -40,12 +49,18 @@ export function WeightsForm({ node, finding, belief, onEnter }) {
   useLayoutEffect(() => {
     const numbers = new Map(entered);
     const blank = kind === "belief" ? "" : "1";
-    setTexts(node.states.map((state) => (numbers.has(state) ? String(Number((scale * numbers.get(state)).toPrecision(12))) : blank)));
+    setTexts(
+      node.states.map((state) =>
+        numbers.has(state) ? String(Number((scale * numbers.get(state)).toPrecision(12))) : blank,
+      ),
+    );
     setProblem(null);
   }, [kind, JSON.stringify(entered)]);
   const submit = (event) => {
     event.preventDefault();
-    const numbers = texts.map((text) => (kind === "belief" ? typedNumber(text.replace(/%\s*$/, "").trim() || "0") : typedNumber(text)));
+    const numbers = texts.map((text) =>
+      kind === "belief" ? typedNumber(text.replace(/%\s*$/, "").trim() || "0") : typedNumber(text),
+    );
     const fault = faultIn(numbers, texts, kind);
     setProblem(fault);
     if (!fault) onEnter({ kind, value: node.states.map((state, index) => [state, numbers[index] / scale]) });
@@ -62,7 +77,8 @@ export function WeightsForm({ node, finding, belief, onEnter }) {
           <span class="clip grow">${stateTitle(node, state)}</span>
           <span class="number muted">${belief && `now ${percent(belief.p[index])}`}</span>
           <input
-            inputmode="decimal" aria-label=${stateTitle(node, state)} aria-invalid=${problem?.row === index} placeholder=${kind === "belief" ? "%" : ""}
+            inputmode="decimal" aria-label=${stateTitle(node, state)} aria-invalid=${problem?.row === index}
+            placeholder=${kind === "belief" ? "%" : ""}
             value=${texts[index] ?? ""} onInput=${({ target }) => setTexts(texts.with(index, target.value))}
           />
         </label>`,
@@ -77,6 +93,7 @@ function faultIn(numbers, texts, kind) {
   const row = numbers.findIndex((number) => number === null || number < 0);
   if (row >= 0) return { row, message: numbers[row] === null ? notNumber(texts[row]) : "No number may be below 0." };
   const total = numbers.reduce((sum, number) => sum + number, 0);
-  if (kind === "belief" && Math.abs(total - 100) > 1e-6) return { message: `These add up to ${Number(total.toPrecision(9))}%, not 100%.` };
+  if (kind === "belief" && Math.abs(total - 100) > 1e-6)
+    return { message: `These add up to ${Number(total.toPrecision(9))}%, not 100%.` };
   return total > 0 ? null : { message: "At least one number must be above 0." };
 }

@@ -9,5 +9,7 @@ export function NodeLink({ node }) {
     select({ nodes: [node.name] });
     reveal(node.name);
   };
-  return html`<button type="button" class="explore-link clip" title=${node.description || titleOf(node)} onClick=${go}>${titleOf(node)}</button>`;
+  return html`<button type="button" class="explore-link clip" title=${node.description || titleOf(node)} onClick=${go}>
+    ${titleOf(node)}
+  </button>`;
 }

@@ -10,13 +10,17 @@ const METHODS = new Map([
 ]);
 
 const use = (method) => commit("explore.use_method", { method });
-const offer = (method) => (method === "limited-memory" ? "Let decisions see only their parents" : `Estimate by ${METHODS.get(method)}`);
+const offer = (method) =>
+  method === "limited-memory" ? "Let decisions see only their parents" : `Estimate by ${METHODS.get(method)}`;
 
 /** `error` says why there are no bars. `problem` is a refused finding, which the canvas explains. */
 export function NoAnswer({ doc, error, problem }) {
   const tooLarge = (error ?? problem)?.kind === "TooLargeError";
   if (!error && !tooLarge) return null;
-  const offers = tooLarge || ["QueryError", "ModelError"].includes(error.kind) ? doc.methods.filter((method) => method !== doc.method) : [];
+  const offers =
+    tooLarge || ["QueryError", "ModelError"].includes(error.kind)
+      ? doc.methods.filter((method) => method !== doc.method)
+      : [];
   const estimable = offers.length > 0 && doc.plain.kind !== "diagram";
   return html`<${Problem} error=${estimable || !error ? "An exact answer is out of reach here." : error}>
     <div class="stack explore-estimates">
@@ -28,11 +32,17 @@ export function NoAnswer({ doc, error, problem }) {
 
 export const MethodInUse = ({ method, beliefs }) =>
   html`<div class="explore-approximate stack" role="status">
-    ${method === "limited-memory"
-      ? html`<p><strong>Each decision sees only its parents.</strong> ${beliefs?.optimal === false && "A better strategy may exist."}</p>`
-      : html`<p>
+    ${
+      method === "limited-memory"
+        ? html`<p>
+          <strong>
+            Each decision sees only its parents.
+          </strong> ${beliefs?.optimal === false && "A better strategy may exist."}
+        </p>`
+        : html`<p>
           <strong>These are estimates</strong> by ${METHODS.get(method) ?? method}.${" "}
           ${beliefs?.reliable === false && html`<strong>They are unreliable. </strong>`}${beliefs?.remarks?.join(" ")}
-        </p>`}
+        </p>`
+    }
     <${Button} small onClick=${() => use(null)}>Go back to the exact method<//>
   </div>`;

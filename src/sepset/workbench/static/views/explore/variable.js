@@ -25,14 +25,18 @@ export function Variable({ node, doc }) {
   const beliefs = useStore((state) => state.beliefs);
   const belief = fitting(node, beliefs?.byName.get(node.name));
   const finding = findingOn(doc, node.name);
-  const actions = html`${finding && html`<${Button} kind="quiet" small onClick=${() => clearFinding(node.name)}>Clear<//>`}
+  const actions = html`${finding && html`<${Button} kind="quiet" small onClick=${() => clearFinding(node.name)}>
+    Clear
+  <//>`}
     <${Button} kind="quiet" small icon="close" label="Select nothing" onClick=${() => select({})} />`;
   return html`<${Section} title=${titleOf(node)} actions=${actions}>
     ${node.description && html`<p class="muted explore-description">${node.description}</p>`}
     <div class=${classes("stack", beliefs?.revision !== doc.revision && "stale")}>
-      ${node.role === "utility"
-        ? html`<dl class="explore-totals"><dt>Expected, deciding best</dt><dd>${figure(belief?.utility, 6)}</dd></dl>`
-        : html`<${Entry} node=${node} doc=${doc} belief=${belief} finding=${finding} />`}
+      ${
+        node.role === "utility"
+          ? html`<dl class="explore-totals"><dt>Expected, deciding best</dt><dd>${figure(belief?.utility, 6)}</dd></dl>`
+          : html`<${Entry} node=${node} doc=${doc} belief=${belief} finding=${finding} />`
+      }
     </div>
   <//>`;
 }
@@ -50,27 +54,46 @@ function Entry({ node, doc, belief, finding }) {
     const value = barred.includes(state) ? barred.filter((other) => other !== state) : [...barred, state];
     return value.length ? enter({ kind: "not", value }) : clearFinding(node.name);
   };
-  const ways = waysFor(node, doc.plain.kind).map((each) => [each, each === "seen" && node.role === "decision" ? "Decide" : WAYS[each][0]]);
-  const hint = node.role === "decision" ? "The bars show how often each option is best. Click one to take it, or to bar it." : WAYS[way][1];
+  const ways = waysFor(node, doc.plain.kind).map((each) => [
+    each,
+    each === "seen" && node.role === "decision" ? "Decide" : WAYS[each][0],
+  ]);
+  const hint =
+    node.role === "decision"
+      ? "The bars show how often each option is best. Click one to take it, or to bar it."
+      : WAYS[way][1];
   return html`
     <${Segmented} label="Kind of finding" options=${ways} value=${way} onChange=${setWay} />
-    ${way === "unsure"
-      ? html`<${WeightsForm} node=${node} finding=${finding} belief=${belief} onEnter=${enter} />`
-      : node.continuous
-        ? html`<${Spread} belief=${belief} />`
-        : html`<div class=${classes("explore-states enterable", finding && "known")}>
+    ${
+      way === "unsure"
+        ? html`<${WeightsForm} node=${node} finding=${finding} belief=${belief} onEnter=${enter} />`
+        : node.continuous
+          ? html`<${Spread} belief=${belief} />`
+          : html`<div class=${classes("explore-states enterable", finding && "known")}>
             ${node.states.map(
-              (state, index) => html`<${StateRow} node=${node} index=${index} belief=${belief} finding=${finding} onClick=${() => click(state)} />`,
+              (state, index) =>
+                html`<${StateRow}
+                  node=${node} index=${index} belief=${belief} finding=${finding} onClick=${() => click(state)}
+                />`,
             )}
-          </div>`}
+          </div>`
+    }
     ${hint && (way === "do" || !node.continuous) && html`<p class="muted explore-note">${hint}</p>`}
-    ${(node.continuous || node.cuts) && node.role === "chance" && (way === "seen" || way === "do") &&
-    html`<${NumberForm} finding=${finding} onEnter=${(value) => enter({ kind: way === "do" ? "do" : "number", value })} />`}
+    ${
+      (node.continuous || node.cuts) && node.role === "chance" && (way === "seen" || way === "do") &&
+      html`<${NumberForm}
+        finding=${finding} onEnter=${(value) => enter({ kind: way === "do" ? "do" : "number", value })}
+      />`
+    }
     <${Problem} error=${error} />
   `;
 }
 
 const Spread = ({ belief }) =>
   html`<div class="explore-curve"><${Curve} belief=${belief} /></div>
-    ${belief?.interval &&
-    html`<dl class="explore-totals"><dt>95% lies between</dt><dd>${belief.interval.map((end) => beside(end, belief.sd)).join(" and ")}</dd></dl>`}`;
+    ${
+      belief?.interval &&
+      html`<dl class="explore-totals">
+        <dt>95% lies between</dt><dd>${belief.interval.map((end) => beside(end, belief.sd)).join(" and ")}</dd>
+      </dl>`
+    }`;

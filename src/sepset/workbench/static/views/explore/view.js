@@ -1,4 +1,5 @@
 // Explore: enter findings, and see what follows.
+import { focusNetwork } from "../../canvas/camera.js";
 import { Canvas } from "../../canvas/canvas.js";
 import { showView } from "../../core/api.js";
 import { clearFinding, findingOn, toggleState } from "../../core/findings.js";
@@ -33,20 +34,28 @@ export default function Explore({ wheelNeedsControl }) {
   <//>`;
   return html`
     <${Canvas}
-      graph=${graph} onState=${onState} onClear=${onClear} onOpen=${onOpen} marks=${separation.marks} arcStyle=${separation.arcStyle}
-      tools=${graph !== doc.model && html`<${Steps} steps=${doc.steps} />`} empty=${empty} wheelNeedsControl=${wheelNeedsControl}
+      graph=${graph} onState=${onState} onClear=${onClear} onOpen=${onOpen} marks=${separation.marks}
+      arcStyle=${separation.arcStyle}
+      tools=${graph !== doc.model && html`<${Steps} steps=${doc.steps} />`} empty=${empty}
+      wheelNeedsControl=${wheelNeedsControl}
     />
-    ${graph.nodes.length > 0 &&
-    html`<${Side} label="Explore">
-      <div ref=${inspector} class="explore-selected">
-        ${chosen.length === 1 && html`<${Variable} key=${chosen[0].name} node=${chosen[0]} doc=${doc} />`}
-        ${chosen.length > 0 &&
-        html`<${Separation} graph=${graph} chosen=${chosen} answer=${separation} marking=${marking} onMarking=${setMarking} />`}
-      </div>
-      ${!chosen.length && !doc.findings.length && html`<${About} model=${doc.model} title=${doc.title} />`}
-      <${Evidence} doc=${doc} />
-      <${Changes} doc=${doc} />
-      <${Explanations} doc=${doc} chosen=${chosen} />
-    <//>`}
+    ${
+      graph.nodes.length > 0 &&
+      html`<${Side} label="Explore">
+        <div ref=${inspector} class="explore-selected" onKeyDown=${({ key }) => key === "Escape" && focusNetwork()}>
+          ${chosen.length === 1 && html`<${Variable} key=${chosen[0].name} node=${chosen[0]} doc=${doc} />`}
+          ${
+            chosen.length > 0 &&
+            html`<${Separation}
+              graph=${graph} chosen=${chosen} answer=${separation} marking=${marking} onMarking=${setMarking}
+            />`
+          }
+        </div>
+        ${!chosen.length && !doc.findings.length && html`<${About} model=${doc.model} title=${doc.title} />`}
+        <${Evidence} doc=${doc} />
+        <${Changes} doc=${doc} />
+        <${Explanations} doc=${doc} chosen=${chosen} />
+      <//>`
+    }
   `;
 }
