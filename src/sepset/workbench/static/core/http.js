@@ -2,7 +2,7 @@
 import { ApiError } from "./errors.js";
 
 const token = new URLSearchParams(location.search).get("token");
-export const UPLOAD_LIMIT = Number(document.querySelector("meta[name=upload-limit]").content);
+const UPLOAD_LIMIT = Number(document.querySelector("meta[name=upload-limit]").content);
 export const LIMIT_TEXT = `${Number((UPLOAD_LIMIT / 2 ** 20).toPrecision(4))} MiB`;
 
 const unreachable = () =>

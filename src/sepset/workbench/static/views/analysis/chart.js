@@ -34,34 +34,54 @@ export function Chart({ label, x, y, series, shade, dot, width = 400, height = 2
   const across = (value) => MARGIN.left + ((value - x.low) / (x.high - x.low || 1)) * (right - MARGIN.left);
   const up = (value) => bottom - ((value - y.low) / (y.high - y.low || 1)) * (bottom - MARGIN.top);
   const path = (points) =>
-    `M${points.filter(([, at]) => at !== null).map(([a, b]) => `${across(a).toFixed(1)} ${up(b).toFixed(1)}`).join("L")}`;
+    `M${points
+      .filter(([, at]) => at !== null)
+      .map(([a, b]) => `${across(a).toFixed(1)} ${up(b).toFixed(1)}`)
+      .join("L")}`;
   const outline = (band) =>
     `${path([...band.map(([at, low]) => [at, low]), ...band.map(([at, , high]) => [at, high]).reverse()])}z`;
   const leftOfMiddle = dot && across(dot[0]) < width / 2;
   return html`<figure class="analysis-chart">
     <svg viewBox=${`0 0 ${width} ${height}`} role="img" aria-label=${label}>
-      ${shade &&
-      html`<rect class="shade" x=${across(shade.from)} y=${MARGIN.top} width=${right - across(shade.from)}
+      ${
+        shade &&
+        html`<rect class="shade" x=${across(shade.from)} y=${MARGIN.top} width=${right - across(shade.from)}
         height=${bottom - MARGIN.top} />
-        <text x=${right - 5} y=${MARGIN.top + 13} text-anchor="end">${shade.label}</text>`}
-      ${y.ticks.map(([at, text]) => html`<path class="grid" d=${`M${MARGIN.left} ${up(at)}H${right}`} />
-        <text x=${MARGIN.left - 6} y=${up(at) + 4} text-anchor="end">${text}</text>`)}
-      ${x.ticks.map(([at, text]) => html`<path class="axis" d=${`M${across(at)} ${bottom}v4`} />
-        <text x=${across(at)} y=${bottom + 17} text-anchor=${across(at) > right - 20 && text.length > 5 ? "end" : "middle"}>
-          ${text}</text>`)}
+        <text x=${right - 5} y=${MARGIN.top + 13} text-anchor="end">${shade.label}</text>`
+      }
+      ${y.ticks.map(
+        ([at, text]) => html`<path class="grid" d=${`M${MARGIN.left} ${up(at)}H${right}`} />
+        <text x=${MARGIN.left - 6} y=${up(at) + 4} text-anchor="end">${text}</text>`,
+      )}
+      ${x.ticks.map(
+        ([at, text]) => html`<path class="axis" d=${`M${across(at)} ${bottom}v4`} />
+        <text
+          x=${across(at)} y=${bottom + 17} text-anchor=${across(at) > right - 20 && text.length > 5 ? "end" : "middle"}
+        >
+          ${text}</text>`,
+      )}
       <path class="axis" d=${`M${MARGIN.left} ${bottom}H${right}`} />
       <text x=${(MARGIN.left + right) / 2} y=${height - 6} text-anchor="middle">${x.title}</text>
-      ${series.map((line, place) => html`<g class=${line.guide ? "guide" : ""} style=${line.guide ? {} : colour(place)}>
+      ${series.map(
+        (line, place) => html`<g class=${line.guide ? "guide" : ""} style=${line.guide ? {} : colour(place)}>
         ${line.band && html`<path class="band" d=${outline(line.band)} />`}
         <path class="line" d=${path(line.points)} stroke-dasharray=${line.guide ? "3 4" : DASHES[place]} />
-        ${line.markers && line.points.map(([a, b, tip]) =>
-          html`<path class="marker" d=${MARKERS[place]} transform=${`translate(${across(a)} ${up(b)})`}>
-            <title>${tip}</title></path>`)}
-      </g>`)}
-      ${dot &&
-      html`<circle class="dot" cx=${across(dot[0])} cy=${up(dot[1])} r="5" />
+        ${
+          line.markers &&
+          line.points.map(
+            ([a, b, tip]) =>
+              html`<path class="marker" d=${MARKERS[place]} transform=${`translate(${across(a)} ${up(b)})`}>
+            <title>${tip}</title></path>`,
+          )
+        }
+      </g>`,
+      )}
+      ${
+        dot &&
+        html`<circle class="dot" cx=${across(dot[0])} cy=${up(dot[1])} r="5" />
         <text class="dot-text" x=${across(dot[0]) + (leftOfMiddle ? 10 : -10)} y=${Math.max(up(dot[1]) - 8, 22)}
-          text-anchor=${leftOfMiddle ? "start" : "end"}>${dot[2]}</text>`}
+          text-anchor=${leftOfMiddle ? "start" : "end"}>${dot[2]}</text>`
+      }
     </svg>
     <figcaption>
       ${series.map((line, place) => line.name && html`<${Key} line=${line} place=${place} />`)}

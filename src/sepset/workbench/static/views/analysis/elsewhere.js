@@ -15,8 +15,10 @@ export function Elsewhere({ title, views = [], example, children }) {
     <${Empty} title=${title}>
       <p>${children}</p>
       <div class="row">
-        ${views.map(([view, text], place) =>
-          html`<${Button} kind=${place ? undefined : "primary"} onClick=${() => showView(view)}>${text}<//>`)}
+        ${views.map(
+          ([view, text], place) =>
+            html`<${Button} kind=${place ? undefined : "primary"} onClick=${() => showView(view)}>${text}<//>`,
+        )}
         ${example && html`<${Button} onClick=${() => openExample(example[0])}>Open the example “${example[1]}”<//>`}
       </div>
     <//>

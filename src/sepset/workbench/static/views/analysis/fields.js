@@ -9,8 +9,14 @@ const MOST_LISTED = 150;
 export function Choice({ options, value, onChange, ...rest }) {
   const chosen = options.findIndex(([own]) => own === value);
   const texts = options.map(([, text]) => text);
-  const items = useMemo(() => texts.map((text, place) => html`<option value=${String(place)}>
-    ${text}</option>`), [JSON.stringify(texts)]);
+  const items = useMemo(
+    () =>
+      texts.map(
+        (text, place) => html`<option value=${String(place)}>
+    ${text}</option>`,
+      ),
+    [JSON.stringify(texts)],
+  );
   return html`<select ...${rest} value=${String(Math.max(chosen, 0))}
     onChange=${(event) => onChange(options[Number(event.currentTarget.value)][0])}>
     ${items}
@@ -66,9 +72,11 @@ export function Picker({ label, names, chosen, onChange, titleOf = (name) => nam
   const toggle = (name, on) => onChange(on ? [...chosen, name] : chosen.filter((other) => other !== name));
   return html`<fieldset class="analysis-picker">
     <legend>${label} <span class="muted">${chosen.length.toLocaleString("en")} chosen</span></legend>
-    ${names.length > 10 &&
-    html`<input type="search" placeholder="Find" aria-label=${`Find among ${label}`} value=${query}
-      onInput=${(event) => setQuery(event.currentTarget.value)} />`}
+    ${
+      names.length > 10 &&
+      html`<input type="search" placeholder="Find" aria-label=${`Find among ${label}`} value=${query}
+      onInput=${(event) => setQuery(event.currentTarget.value)} />`
+    }
     <div class="analysis-picker-list">
       ${found.slice(0, MOST_LISTED).map(
         (name) => html`<div class="row" key=${name}>

@@ -6,14 +6,15 @@ import { Button, Icon } from "../../parts/index.js";
 export function useMore(items, step) {
   const [count, setCount] = useState(step);
   const rest = items.length - count;
-  const button = rest > 0 &&
+  const button =
+    rest > 0 &&
     html`<${Button} kind="quiet" small icon="down" onClick=${() => setCount(count + Math.max(step, 50))}>
       Show more (${rest.toLocaleString("en")})
     <//>`;
   return [items.slice(0, count), button];
 }
 
-/** A bar from `from` to `to` on a scale from `low` to `high`, with a tick at `mark`. Those that run left are hatched. */
+/** A bar from `from` to `to` on a scale from `low` to `high`, with a tick at `mark`. Leftward ones are hatched. */
 export function Span({ from = 0, to, low = 0, high = 1, mark = null, strong = false }) {
   const place = (value) => (100 * (Math.min(Math.max(value, low), high) - low)) / (high - low || 1);
   const [left, right] = [place(from), place(to)].sort((a, b) => a - b);
@@ -34,4 +35,5 @@ export function Notices({ notices }) {
 export const Note = ({ children }) => html`<p class="muted analysis-note">${children}</p>`;
 
 /** An answer, dimmed while a newer one is on its way. */
-export const Answer = ({ busy, children }) => html`<div class="analysis-answer stack" aria-busy=${busy}>${children}</div>`;
+export const Answer = ({ busy, children }) =>
+  html`<div class="analysis-answer stack" aria-busy=${busy}>${children}</div>`;

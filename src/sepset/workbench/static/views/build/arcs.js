@@ -34,19 +34,28 @@ export function Parents({ model, node }) {
     if (chosen) edit("add_arc", { from: chosen.name, to: node.name, lag });
   };
   return html`<${Section} title=${node.role === "decision" ? "Known when deciding" : "Depends on"}>
-    ${arcs.length > 0 &&
-    html`<ul class="build-list">
-      ${arcs.map((arc) => html`<${Parent} key="${arc.lag} ${arc.from}" model=${model} arc=${arc} onEdit=${edit} />`)}
-    </ul>`}
+    ${
+      arcs.length > 0 &&
+      html`<ul class="build-list">
+        ${arcs.map((arc) => html`<${Parent} key="${arc.lag} ${arc.from}" model=${model} arc=${arc} onEdit=${edit} />`)}
+      </ul>`
+    }
     <form class="row build-new-arc" onSubmit=${add}>
-      <select class="grow" ref=${choice} aria-label="New parent" value=${chosen ? parent : ""} onChange=${({ target }) => setParent(target.value)}>
+      <select
+        class="grow" ref=${choice} aria-label="New parent" value=${chosen ? parent : ""}
+        onChange=${({ target }) => setParent(target.value)}
+      >
         <option value="">${free.length ? "Choose a node…" : "No other node"}</option>
         ${free.map((other) => html`<option key=${other.name} value=":${other.name}">${titleOf(other)}</option>`)}
       </select>
-      ${model.kind.startsWith("dynamic") &&
-      html`<select aria-label="Step of the new parent" value=${lag} onChange=${({ target }) => setLag(Number(target.value))}>
-        ${LAGS.map((each) => html`<option value=${each}>${when(each)}</option>`)}
-      </select>`}
+      ${
+        model.kind.startsWith("dynamic") &&
+        html`<select
+          aria-label="Step of the new parent" value=${lag} onChange=${({ target }) => setLag(Number(target.value))}
+        >
+          ${LAGS.map((each) => html`<option value=${each}>${when(each)}</option>`)}
+        </select>`
+      }
       <${Button} type="submit" disabled=${!chosen}>Add arc<//>
     </form>
   <//>`;
@@ -55,24 +64,41 @@ export function Parents({ model, node }) {
 function Parent({ model, arc, onEdit }) {
   const title = titleOf(model.byName.get(arc.from));
   return html`<li>
-    <button type="button" class="build-link clip grow" title="Go to ${title}" onClick=${() => select({ nodes: [arc.from] })}>${title}</button>
+    <button
+      type="button" class="build-link clip grow" title="Go to ${title}" onClick=${() => select({ nodes: [arc.from] })}
+    >
+      ${title}
+    </button>
     ${arc.lag > 0 && html`<span class="tag">${when(arc.lag)}</span>`}
-    ${isReversible(model, arc) &&
-    html`<${Button} kind="quiet" small aria-label="Reverse arc from ${title}" onClick=${() => onEdit("reverse_arc", arc)}>Reverse<//>`}
-    <${Button} kind="quiet" small icon="close" label="Delete arc from ${title}" onClick=${() => onEdit("remove_arc", arc)} />
+    ${
+      isReversible(model, arc) &&
+      html`<${Button}
+        kind="quiet" small aria-label="Reverse arc from ${title}" onClick=${() => onEdit("reverse_arc", arc)}
+      >
+        Reverse
+      <//>`
+    }
+    <${Button}
+      kind="quiet" small icon="close" label="Delete arc from ${title}" onClick=${() => onEdit("remove_arc", arc)}
+    />
   </li>`;
 }
 
 export function ArcPanel({ model, arc }) {
   const [from, to] = [arc.from, arc.to].map((name) => titleOf(model.byName.get(name)));
-  const reverse = async () => (await editArc("reverse_arc", arc)) && select({ arc: { from: arc.to, to: arc.from, lag: 0 } });
+  const reverse = async () =>
+    (await editArc("reverse_arc", arc)) && select({ arc: { from: arc.to, to: arc.from, lag: 0 } });
   return html`<${Section} title="Arc">
     <p><strong>${from}</strong>${arc.lag > 0 && ` (${when(arc.lag)})`} → <strong>${to}</strong></p>
     <div class="row">
       ${isReversible(model, arc) && html`<${Button} onClick=${reverse}>Reverse arc<//>`}
       <${Button} kind="danger" icon="trash" onClick=${() => deleteSelection({ arc })}>Delete arc<//>
     </div>
-    ${isReversible(model, arc) && html`<p class="field-hint">Reversing works out new tables by Bayes’ rule, so no answer changes. Each end gains the other’s parents.</p>`}
-    ${model.byName.get(arc.to).role !== "decision" && html`<p class="field-hint">Deleting averages the numbers of ${to} over ${from}.</p>`}
+    ${isReversible(model, arc) && html`<p class="field-hint">
+      Reversing works out new tables by Bayes’ rule, so no answer changes. Each end gains the other’s parents.
+    </p>`}
+    ${model.byName.get(arc.to).role !== "decision" && html`<p class="field-hint">
+      Deleting averages the numbers of ${to} over ${from}.
+    </p>`}
   <//>`;
 }

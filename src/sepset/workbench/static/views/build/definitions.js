@@ -16,46 +16,65 @@ const RULES = [
 export function EquationEditor({ facts: { name, step, equation } }) {
   const { arcs, byName } = useStore((state) => state.doc.model);
   // Everywhere else a node goes by its label, but an equation uses names.
-  const labelled = arcs.filter(({ to }) => to === name).map(({ from }) => byName.get(from)).filter((node) => titleOf(node) !== node.name);
+  const labelled = arcs
+    .filter(({ to }) => to === name)
+    .map(({ from }) => byName.get(from))
+    .filter((node) => titleOf(node) !== node.name);
   return html`<div class="build-editor build-equation">
     <${TextBox}
       label="Equation" lines="3" value=${equation} spellcheck=${false}
-      hint=${'For example: Normal(2 * Dose + If(Sex = "man", 5, 0), 1.5). A name with spaces goes in `backticks`. Ctrl+Enter applies it.'}
+      hint=${'For example: Normal(2 * Dose + If(Sex = "man", 5, 0), 1.5). ' +
+      'A name with spaces goes in `backticks`. Ctrl+Enter applies it.'}
       onCommit=${(text) => editNode("set_equation", name, { text, step })}
     />
-    <div class="row build-input">${[...new Set(labelled)].map((node) => html`<span><code>${node.name}</code> is ${titleOf(node)}</span>`)}</div>
+    <div class="row build-input">
+      ${[...new Set(labelled)].map((node) => html`<span><code>${node.name}</code> is ${titleOf(node)}</span>`)}
+    </div>
   </div>`;
 }
 
 export function GateEditor({ facts: { name, step, gate } }) {
   const [error, attempt] = useRefusal();
   const on = gate.inputs.map(([parent, , states]) => [parent, states]);
-  const change = (parts) => attempt(editNode("set_gate", name, { rule: gate.rule, threshold: gate.threshold, on, step, ...parts }));
+  const change = (parts) =>
+    attempt(editNode("set_gate", name, { rule: gate.rule, threshold: gate.threshold, on, step, ...parts }));
   const tick = (parent, state, ticked) => {
     const changed = (states) => (ticked ? [...states, state] : states.filter((other) => other !== state));
     change({ on: on.map(([each, states]) => [each, each === parent ? changed(states) : states]) });
   };
   const setRule = ({ target: { value } }) => change({ rule: value, threshold: value === "at-least" ? 1 : null });
   return html`<div class="build-editor stack">
-    ${gate.rule === "count"
-      ? html`<p>It counts the inputs that are on.</p>`
-      : html`<div class="row">
+    ${
+      gate.rule === "count"
+        ? html`<p>It counts the inputs that are on.</p>`
+        : html`<div class="row">
           It takes its first state if
           <select aria-label="Rule" value=${gate.rule} onChange=${setRule}>
             ${RULES.map(([rule, text]) => html`<option value=${rule}>${text}</option>`)}
           </select>
-          ${gate.threshold &&
-          html`<select aria-label="How many" value=${gate.threshold} onChange=${({ target }) => change({ threshold: Number(target.value) })}>
-            ${on.map((_, place) => html`<option value=${place + 1}>${place + 1}</option>`)}
-          </select>`}
-        </div>`}
+          ${
+            gate.threshold &&
+            html`<select
+              aria-label="How many" value=${gate.threshold}
+              onChange=${({ target }) => change({ threshold: Number(target.value) })}
+            >
+              ${on.map((_, place) => html`<option value=${place + 1}>${place + 1}</option>`)}
+            </select>`
+          }
+        </div>`
+    }
     <${Problem} error=${error} />
     ${gate.inputs.map(
       ([parent, states, ticked]) => html`<div class="row build-input" role="group" aria-label=${parent}>
         <span><strong>${parent}</strong> is on if it is</span>
         ${states.map(
           (state) =>
-            html`<label><input type="checkbox" checked=${ticked.includes(state)} onChange=${({ target }) => tick(parent, state, target.checked)} /> ${state}</label>`,
+            html`<label>
+              <input
+                type="checkbox" checked=${ticked.includes(state)}
+                onChange=${({ target }) => tick(parent, state, target.checked)}
+              /> ${state}
+            </label>`,
         )}
       </div>`,
     )}

@@ -7,7 +7,9 @@ import { DecisionNote, EquationEditor, GateEditor, Thresholds } from "./definiti
 import { Grid } from "./grid.js";
 import { captionOf } from "./kinds.js";
 
-const LOWEST = 140, STRIDE = 40, ABOVE = 220;
+const LOWEST = 140,
+  STRIDE = 40,
+  ABOVE = 220;
 let keptHeight = Math.round(Math.min(Math.max(innerHeight / 3, LOWEST), 360));
 
 export function Dock({ node, place, facts, error, onStep, onWindow }) {
@@ -15,16 +17,24 @@ export function Dock({ node, place, facts, error, onStep, onWindow }) {
   const resize = (wanted) => setHeight((keptHeight = Math.max(Math.min(wanted, innerHeight - ABOVE), LOWEST)));
   return html`<section class="build-dock" aria-label="Numbers" style=${{ height: `${height}px` }}>
     <${Grip} height=${height} onResize=${resize} />
-    ${node
-      ? html`<header>
+    ${
+      node
+        ? html`<header>
             <h2 class="clip">${titleOf(node)}</h2>
             ${facts?.starts.length > 1 && html`<${Steps} facts=${facts} onStep=${onStep} />`}
-            <span class="muted clip grow" title=${facts?.sheet && captionOf(facts)}>${facts?.sheet && captionOf(facts)}</span>
-            ${facts?.sheet && html`<${Button} small icon="table" title="With its labels, for a spreadsheet" onClick=${() => copySheet(facts)}>Copy table<//>`}
+            <span class="muted clip grow" title=${facts?.sheet && captionOf(facts)}>
+              ${facts?.sheet && captionOf(facts)}
+            </span>
+            ${facts?.sheet && html`<${Button}
+              small icon="table" title="With its labels, for a spreadsheet" onClick=${() => copySheet(facts)}
+            >
+              Copy table
+            <//>`}
           </header>
           <${Problem} error=${error} />
           ${facts && html`<${Definition} key="${place} ${facts.version}" facts=${facts} onWindow=${onWindow} />`}`
-      : html`<p class="build-note muted">Select a node to see and change its numbers.</p>`}
+        : html`<p class="build-note muted">Select a node to see and change its numbers.</p>`
+    }
   </section>`;
 }
 
@@ -32,7 +42,8 @@ function Definition({ facts, onWindow }) {
   if (facts.gate) return html`<${GateEditor} facts=${facts} />`;
   if (facts.kind === "equation") return html`<${EquationEditor} facts=${facts} />`;
   if (facts.kind === "decision") return html`<${DecisionNote} />`;
-  if (!facts.sheet.height) return html`<p class="build-note muted">Draw an arc to this node from each utility that it adds up.</p>`;
+  if (!facts.sheet.height)
+    return html`<p class="build-note muted">Draw an arc to this node from each utility that it adds up.</p>`;
   return html`<${Thresholds} facts=${facts} /><${Grid} facts=${facts} onWindow=${onWindow} />`;
 }
 
@@ -45,11 +56,15 @@ function Steps({ facts: { starts, version }, onStep }) {
 
 function Grip({ height, onResize }) {
   const drag = ({ currentTarget, pointerId, clientY }) => {
-    if (currentTarget.hasPointerCapture(pointerId)) onResize(currentTarget.parentElement.getBoundingClientRect().bottom - clientY);
+    if (currentTarget.hasPointerCapture(pointerId))
+      onResize(currentTarget.parentElement.getBoundingClientRect().bottom - clientY);
   };
-  const key = (event) => event.key.startsWith("Arrow") && onResize(height + (event.key === "ArrowUp" ? STRIDE : -STRIDE));
+  const key = (event) =>
+    event.key.startsWith("Arrow") && onResize(height + (event.key === "ArrowUp" ? STRIDE : -STRIDE));
   return html`<div
-    class="build-grip" role="separator" tabindex="0" aria-label="Height of the table" aria-valuenow=${height} aria-valuemax=${innerHeight}
-    onPointerDown=${(event) => event.currentTarget.setPointerCapture(event.pointerId)} onPointerMove=${drag} onKeyDown=${key}
+    class="build-grip" role="separator" tabindex="0" aria-label="Height of the table" aria-valuenow=${height}
+    aria-valuemax=${innerHeight}
+    onPointerDown=${(event) => event.currentTarget.setPointerCapture(event.pointerId)} onPointerMove=${drag}
+    onKeyDown=${key}
   ></div>`;
 }

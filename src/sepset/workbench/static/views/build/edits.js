@@ -14,7 +14,9 @@ export function followRenames() {
     before = now;
     const [old, nodes] = [doc?.model, now.doc?.model.nodes];
     if (!nodes || now.doc.id !== doc?.id || old.nodes === nodes || old.nodes.length !== nodes.length) return;
-    const changed = old.nodes.flatMap(({ name }, place) => (name === nodes[place].name ? [] : [[name, nodes[place].name]]));
+    const changed = old.nodes.flatMap(({ name }, place) =>
+      name === nodes[place].name ? [] : [[name, nodes[place].name]],
+    );
     if (changed.length !== 1) return;
     const [[from, to]] = changed;
     successors.set(from, to);

@@ -25,7 +25,10 @@ function restored() {
 export function entriesChanged() {
   changes++;
   for (const listener of listeners) listener(changes);
-  const plain = (rows) => [...rows].filter(([, entry]) => isWaiting(entry)).map(([row, entry]) => [row, { ...entry, cells: [...entry.cells] }]);
+  const plain = (rows) =>
+    [...rows]
+      .filter(([, entry]) => isWaiting(entry))
+      .map(([row, entry]) => [row, { ...entry, cells: [...entry.cells] }]);
   const saved = sheets.map((sheet) => ({ ...sheet, rows: plain(sheet.rows) })).filter((sheet) => sheet.rows.length);
   try {
     sessionStorage.setItem(STORAGE, JSON.stringify(saved));
@@ -46,7 +49,9 @@ export function useEntriesVersion() {
 const ofThisModel = () => sheets.filter((sheet) => sheet.doc === store.get().doc?.id);
 
 export const unfinishedNodes = () =>
-  ofThisModel().filter((sheet) => [...sheet.rows.values()].some(isWaiting)).map((sheet) => sheet.name);
+  ofThisModel()
+    .filter((sheet) => [...sheet.rows.values()].some(isWaiting))
+    .map((sheet) => sheet.name);
 
 export function renameEntries(from, to) {
   for (const sheet of ofThisModel()) if (sheet.name === from) sheet.name = to;
@@ -72,4 +77,8 @@ export function forget(outdated) {
 /** A renamed label keeps its numbers; one that has moved does not. */
 const sameLayout = (one, other) =>
   one.length === other.length &&
-  one.every((labels, axis) => labels.length === other[axis].length && labels.every((label, at) => label === other[axis][at] || !other[axis].includes(label)));
+  one.every(
+    (labels, axis) =>
+      labels.length === other[axis].length &&
+      labels.every((label, at) => label === other[axis][at] || !other[axis].includes(label)),
+  );

@@ -38,7 +38,8 @@ export function Grid({ facts, onWindow }) {
 
   // The strip under the sheet takes room from it, which must not hide the cursor.
   useLayoutEffect(() => void (document.activeElement === input.current && reveal(cursor)), [view.page]);
-  const reveal = (cell) => view.reveal(cell.row, leftOf(cell.column), leftOf(cell.column + 1), pinned ? widths.lead : 0);
+  const reveal = (cell) =>
+    view.reveal(cell.row, leftOf(cell.column), leftOf(cell.column + 1), pinned ? widths.lead : 0);
   const underWay = typedRow.current === row && entryOf(row)?.fault?.column === null && entryOf(row).cells.size < width;
 
   const enter = (text) => {
@@ -113,7 +114,9 @@ export function Grid({ facts, onWindow }) {
   const where = sheet.labels[row - sheet.first]?.map((label, at) => `${sheet.headings[at]} ${label}`) ?? [];
   const inView = row >= view.first && row < view.last;
   const place = { top: `${view.topOf(row)}px`, left: `${leftOf(column)}px`, width: `${widths.number}px` };
-  return html`<div class=${classes("build-grid", pinned && "pinned")} ref=${view.box} tabindex="-1" onScroll=${view.measure}>
+  return html`<div
+    class=${classes("build-grid", pinned && "pinned")} ref=${view.box} tabindex="-1" onScroll=${view.measure}
+  >
       <div role="grid" aria-label="Table" aria-rowcount=${height + 1} style=${{ minWidth: `${leftOf(width)}px` }}>
         <${Headings} sheet=${sheet} widths=${widths} />
         <div class="build-rows" style=${{ height: `${view.extent}px` }} onMouseDown=${onMouse} onMouseOver=${onMouse}>
@@ -125,7 +128,8 @@ export function Grid({ facts, onWindow }) {
           )}
           <input
             class=${classes("build-box", !inView && "away")} ref=${input} style=${place} value=${typing?.text ?? shown}
-            aria-label=${[sheet.columns[column], ...where].join(", ")} aria-invalid=${Boolean(entryOf(row)?.fault) && !underWay}
+            aria-label=${[sheet.columns[column], ...where].join(", ")}
+            aria-invalid=${Boolean(entryOf(row)?.fault) && !underWay}
             inputmode="decimal" autocomplete="off" spellcheck=${false}
             onInput=${({ target }) => setTyping({ ...typing, text: target.value })} onKeyDown=${onKeyDown}
             onFocus=${({ target }) => typing || target.select()} onBlur=${finish} onMouseDown=${onBoxMouse}

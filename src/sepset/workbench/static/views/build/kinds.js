@@ -2,25 +2,63 @@
 
 /** `offered` kinds can be chosen; the others come from files, or from an arc out of a quantity. */
 export const KINDS = new Map([
-  ["table", { offered: true, text: "Chance: a table", hint: "A probability for each state, in each situation of the parents." }],
-  ["noisy-or", { offered: true, text: "Chance: noisy-OR", hint: "Each cause can bring about the first state alone. One number a cause." }],
-  ["noisy-max", { offered: true, text: "Chance: noisy-MAX", hint: "A graded effect, as strong as its strongest cause. The last state is “absent”." }],
-  ["gaussian", { offered: true, text: "Quantity: Gaussian", hint: "A number with a bell-shaped spread, which may rise or fall with its parents." }],
+  [
+    "table",
+    { offered: true, text: "Chance: a table", hint: "A probability for each state, in each situation of the parents." },
+  ],
+  [
+    "noisy-or",
+    {
+      offered: true,
+      text: "Chance: noisy-OR",
+      hint: "Each cause can bring about the first state alone. One number a cause.",
+    },
+  ],
+  [
+    "noisy-max",
+    {
+      offered: true,
+      text: "Chance: noisy-MAX",
+      hint: "A graded effect, as strong as its strongest cause. The last state is “absent”.",
+    },
+  ],
+  [
+    "gaussian",
+    {
+      offered: true,
+      text: "Quantity: Gaussian",
+      hint: "A number with a bell-shaped spread, which may rise or fall with its parents.",
+    },
+  ],
   ["equation", { offered: true, text: "Quantity: an equation", hint: "A number that is worked out from its parents." }],
   ["decision", { offered: true, text: "Decision", hint: "A choice. Its parents are what is known when it is made." }],
   ["utility", { offered: true, text: "Utility", hint: "How good each situation is. All utilities add up." }],
-  ["weighted-sum", { offered: true, text: "Utility: a weighted sum", hint: "Adds up its parents, which are utilities, each times a weight." }],
+  [
+    "weighted-sum",
+    {
+      offered: true,
+      text: "Utility: a weighted sum",
+      hint: "Adds up its parents, which are utilities, each times a weight.",
+    },
+  ],
   ["deterministic", { text: "Chance: a fixed outcome", hint: "One certain state in each situation of the parents." }],
   ["gate", { text: "Chance: a logical gate", hint: "A rule over which of its inputs are on." }],
-  ["threshold", { text: "Chance: a table with thresholds", hint: "A table over the intervals that a quantity falls in." }],
+  [
+    "threshold",
+    { text: "Chance: a table with thresholds", hint: "A table over the intervals that a quantity falls in." },
+  ],
   ["softmax", { text: "Chance: softmax", hint: "The log odds of each state rise or fall with a quantity." }],
 ]);
 
 /** Say what the numbers of a sheet are, and how to enter them. */
 export function captionOf({ kind, sheet }) {
   if (kind === "noisy-or") return "The chance of the effect if only that cause acts. The leak is its chance with none.";
-  if (kind === "noisy-max") return "The effect if only that cause acts. The leak is the effect with none. Each row sums to 1.";
-  if (kind === "gaussian") return sheet.columns.length > 2 ? "The mean is the intercept plus each slope times its parent." : "";
+  if (kind === "noisy-max")
+    return "The effect if only that cause acts. The leak is the effect with none. Each row sums to 1.";
+  if (kind === "gaussian")
+    return sheet.columns.length > 2 ? "The mean is the intercept plus each slope times its parent." : "";
   if (kind === "utility") return "More is better, so a cost is negative.";
-  return sheet.rule === "distribution" ? "Each row sums to 1; its last cell fills itself in. Type 0.25, 25% or 1/4." : "";
+  return sheet.rule === "distribution"
+    ? "Each row sums to 1; its last cell fills itself in. Type 0.25, 25% or 1/4."
+    : "";
 }

@@ -11,7 +11,9 @@ import { TextBox, useRefusal } from "./text-box.js";
 export function NodePanel({ model, node, facts }) {
   const { name } = node;
   const editable = model.kind !== "field";
-  const remove = html`<${Button} kind="quiet" small icon="trash" label="Delete node" onClick=${() => deleteSelection({ nodes: [name] })} />`;
+  const remove = html`<${Button}
+    kind="quiet" small icon="trash" label="Delete node" onClick=${() => deleteSelection({ nodes: [name] })}
+  />`;
   return html`<${Section} title="Node" actions=${editable && remove}>
       <${TextBox}
         label="Name" class="build-name" value=${name} onDone=${focusCanvas}
@@ -28,7 +30,8 @@ export function NodePanel({ model, node, facts }) {
         onCommit=${(label) => editNode("describe", name, { label })}
       />
       <${TextBox}
-        label="Description" lines="3" value=${node.description} placeholder="What it means, and where its numbers come from"
+        label="Description" lines="3" value=${node.description}
+        placeholder="What it means, and where its numbers come from"
         onCommit=${(description) => editNode("describe", name, { description })}
       />
     <//>`;
@@ -47,7 +50,11 @@ function Kind({ name, kind }) {
   };
   return html`<${Field} label="Kind" hint=${KINDS.get(kind)?.hint ?? "\u00a0"} error=${error}>
     <select aria-label="Kind" value=${kind ?? ""} onChange=${change} onKeyDown=${openList}>
-      ${[...KINDS].map(([each, { text, offered }]) => (offered || each === kind) && html`<option key=${each} value=${each}>${text}</option>`)}
+      ${[...KINDS].map(([each, { text, offered }]) => (offered || each === kind) && html`<option
+        key=${each} value=${each}
+      >
+        ${text}
+      </option>`)}
     </select>
   <//>`;
 }

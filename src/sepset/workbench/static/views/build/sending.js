@@ -56,7 +56,10 @@ async function send(facts, rows, typed) {
   for (const [row, entry] of sent) {
     if (rows.get(row) !== entry) continue; // It has been typed in again since.
     const fault = error ? { message: error.message, remedies: [], retry: "Try again" } : faults.get(row);
-    rows.set(row, { cells: entry.cells, ...(fault ? { fault, refused } : faults.size ? { held: true, refused } : { done: result.revision }) });
+    rows.set(row, {
+      cells: entry.cells,
+      ...(fault ? { fault, refused } : faults.size ? { held: true, refused } : { done: result.revision }),
+    });
   }
   entriesChanged();
 }

@@ -35,28 +35,45 @@ export function States({ node, growable }) {
             name="Name of ${noun} ${place + 1}" value=${state}
             onCommit=${(text) => editNode("rename_state", name, { place, new_name: text.trim() })}
           />
-          ${stateLabels.length > 0 &&
-          html`<${TextBox}
-            name="Label of ${noun} ${place + 1}" value=${stateLabels[place]} placeholder="Label"
-            onCommit=${(label) => editNode("label_state", name, { place, label })}
-          />`}
-          ${!cuts &&
-          html`<${Button} kind="quiet" small class="up" icon="up" label="Move ${state} up" disabled=${!place} onClick=${() => move(place, -1)} />
-            <${Button} kind="quiet" small class="down" icon="down" label="Move ${state} down" disabled=${place === states.length - 1} onClick=${() => move(place, 1)} />
-            <${Button} kind="quiet" small icon="close" label="Delete ${noun} ${state}" disabled=${states.length < 2} onClick=${() => edit("delete_state", { place }, place, "input")} />`}
+          ${
+            stateLabels.length > 0 &&
+            html`<${TextBox}
+              name="Label of ${noun} ${place + 1}" value=${stateLabels[place]} placeholder="Label"
+              onCommit=${(label) => editNode("label_state", name, { place, label })}
+            />`
+          }
+          ${
+            !cuts &&
+            html`<${Button}
+              kind="quiet" small class="up" icon="up" label="Move ${state} up" disabled=${!place}
+              onClick=${() => move(place, -1)}
+            />
+            <${Button}
+              kind="quiet" small class="down" icon="down" label="Move ${state} down"
+              disabled=${place === states.length - 1} onClick=${() => move(place, 1)}
+            />
+            <${Button}
+              kind="quiet" small icon="close" label="Delete ${noun} ${state}" disabled=${states.length < 2}
+              onClick=${() => edit("delete_state", { place }, place, "input")}
+            />`
+          }
         </li>`,
       )}
     </ol>
-    ${states.length > shown && html`<${Button} small onClick=${() => setShown(4 * shown)}>Show more of the ${states.length}<//>`}
+    ${states.length > shown && html`<${Button} small onClick=${() => setShown(4 * shown)}>
+      Show more of the ${states.length}
+    <//>`}
     <${Problem} error=${error} />
-    ${node.role === "chance" &&
-    html`<details class="build-more" open=${Boolean(cuts)}>
-      <summary>Ranges of a number</summary>
-      <${TextBox}
-        label="Cut points" value=${cuts?.join("; ") ?? ""} placeholder="18; 65"
-        hint="One fewer than the states, rising. A number can then be entered as a finding."
-        onCommit=${(text) => editNode("set_cuts", name, { text })}
-      />
-    </details>`}
+    ${
+      node.role === "chance" &&
+      html`<details class="build-more" open=${Boolean(cuts)}>
+        <summary>Ranges of a number</summary>
+        <${TextBox}
+          label="Cut points" value=${cuts?.join("; ") ?? ""} placeholder="18; 65"
+          hint="One fewer than the states, rising. A number can then be entered as a finding."
+          onCommit=${(text) => editNode("set_cuts", name, { text })}
+        />
+      </details>`
+    }
   <//>`;
 }

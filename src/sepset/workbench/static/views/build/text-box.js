@@ -55,7 +55,8 @@ export function TextBox({ value, onCommit, onDone, label, name, hint, lines, cla
     setTyped(target.value);
   };
   const box = html`<${lines ? "textarea" : "input"}
-    class=${extra} rows=${lines} value=${typed ?? value} aria-label=${name} aria-invalid=${Boolean(error)} autocomplete="off"
+    class=${extra} rows=${lines} value=${typed ?? value} aria-label=${name} aria-invalid=${Boolean(error)}
+    autocomplete="off"
     onInput=${onInput} onKeyDown=${onKeyDown} onBlur=${({ target }) => typed !== null && send(target.value)} ...${rest}
   />`;
   return label

@@ -14,7 +14,12 @@ export const Tools = () =>
   html`<div class="floating build-tools" role="group" aria-label="Add a node">
     ${KINDS.map(
       ([kind, text, hint]) =>
-        html`<${Button} kind="quiet" icon="plus" aria-label="Add ${text.toLowerCase()} node" title=${hint} onClick=${() => addNode(kind)}>${text}<//>`,
+        html`<${Button}
+          kind="quiet" icon="plus" aria-label="Add ${text.toLowerCase()} node" title=${hint}
+          onClick=${() => addNode(kind)}
+        >
+          ${text}
+        <//>`,
     )}
   </div>`;
 

@@ -31,19 +31,26 @@ export default function View() {
     select({ nodes: [name] });
     focusName();
   };
-  const editing = editable ? { onAdd: (spot) => addNode("table", spot), onConnect: connect, onDelete: deleteSelection } : {};
+  const editing = editable
+    ? { onAdd: (spot) => addNode("table", spot), onConnect: connect, onDelete: deleteSelection }
+    : {};
   return html`<div class="build-main" onKeyDown=${onKey}>
-      <${Canvas} ...${editing} onOpen=${open} marks=${marks} tools=${editable && html`<${Tools} />`} empty=${html`<${Welcome} />`} />
+      <${Canvas}
+        ...${editing} onOpen=${open} marks=${marks} tools=${editable && html`<${Tools} />`}
+        empty=${html`<${Welcome} />`}
+      />
       ${editable && model.nodes.length > 0 && html`<${Dock} place=${place} node=${node} ...${subject} />`}
     </div>
     <${Side} label="Build">
-      ${node
-        ? html`<${NodePanel} key=${place} model=${model} node=${node} facts=${subject.facts} />`
-        : selection.arc
-          ? html`<${ArcPanel} model=${model} arc=${selection.arc} />`
-          : nodes.length
-            ? html`<${GroupPanel} nodes=${nodes} editable=${editable} />`
-            : html`<${ModelPanel} model=${model} />`}
+      ${
+        node
+          ? html`<${NodePanel} key=${place} model=${model} node=${node} facts=${subject.facts} />`
+          : selection.arc
+            ? html`<${ArcPanel} model=${model} arc=${selection.arc} />`
+            : nodes.length
+              ? html`<${GroupPanel} nodes=${nodes} editable=${editable} />`
+              : html`<${ModelPanel} model=${model} />`
+      }
       ${model.nodes.length > 0 && html`<${AboutBars} model=${model} />`}
     <//>`;
 }

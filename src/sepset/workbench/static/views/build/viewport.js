@@ -1,7 +1,8 @@
 // Which rows of a sheet are in view. Only those are drawn, and only a window around them is fetched.
 import { useLayoutEffect, useRef, useState } from "../../core/preact.js";
 
-export const ROW = 30, WINDOW = 240;
+export const ROW = 30,
+  WINDOW = 240;
 const STRIDE = 80;
 const TALLEST = 4e6; // Browsers cap an element's height, so beyond this the scroll bar moves faster than the rows.
 
@@ -26,7 +27,12 @@ export function useViewport(count, onWindow) {
   const wanted = Math.max(Math.floor(first / STRIDE) - 1, 0) * STRIDE;
   useLayoutEffect(() => void onWindow(wanted), [wanted, onWindow]);
   return {
-    box, measure, extent, first, last, width,
+    box,
+    measure,
+    extent,
+    first,
+    last,
+    width,
     page: Math.max(Math.floor(height / ROW), 1),
     topOf: (row) => Math.max(Math.min(row * ROW - passed + scrolled, extent - ROW / 2), -ROW),
     /** Scroll to a row, and to the span from `left` to `right`, clear of the `fixed` width of the labels. */

@@ -11,17 +11,28 @@ export function Policy({ graph, policy: { decision, parents, rules, more } }) {
   if (!parents.length) return html`<p>${title}: ${chosen(rules[0].option)}</p>`;
   return html`<div class="analysis-scroll" tabindex="0">
       <table class="data analysis-table" aria-label=${`Policy for ${decision}`}>
-        <thead><tr>${parents.map((parent, place) => html`<th>
-          ${place ? "and" : "If"} ${nameText(graph, parent)} is</th>`)}<th>then ${title}</th></tr></thead>
+        <thead><tr>${parents.map(
+          (parent, place) => html`<th>
+          ${place ? "and" : "If"} ${nameText(graph, parent)} is</th>`,
+        )}<th>then ${title}</th></tr></thead>
         <tbody>
-          ${shown.map(({ when, option }) => html`<tr>
-            ${when.map((state, place) =>
-              html`<td>${state === null ? html`<i class="muted">any</i>` : stateText(graph, parents[place], state)}</td>`)}
+          ${shown.map(
+            ({ when, option }) => html`<tr>
+            ${when.map(
+              (state, place) =>
+                html`<td>
+                  ${state === null ? html`<i class="muted">any</i>` : stateText(graph, parents[place], state)}
+                </td>`,
+            )}
             <td>${chosen(option)}</td>
-          </tr>`)}
+          </tr>`,
+          )}
         </tbody>
       </table>
     </div>
-    ${button ? html`<div>${button}</div>` : more &&
-      html`<${Note}>There are more rules. Enter what you know to narrow them.<//>`}`;
+    ${
+      button
+        ? html`<div>${button}</div>`
+        : more && html`<${Note}>There are more rules. Enter what you know to narrow them.<//>`
+    }`;
 }

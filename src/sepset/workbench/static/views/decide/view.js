@@ -22,7 +22,8 @@ export default function View() {
   const views = [["build", "Add them in Build"], ...(doc.model.nodes.length ? [["diagnose", "Go to Diagnose"]] : [])];
   return html`<${Elsewhere} title="This model has no decisions" views=${views}
     example=${["oil_wildcatter", "Oil wildcatter"]}>
-    To weigh options, a model needs a decision node, for what you can do, and a utility node, for what each outcome is worth.
+    To weigh options, a model needs a decision node, for what you can do, and a utility node, for what each outcome is
+    worth.
   <//>`;
 }
 
@@ -42,19 +43,33 @@ function Advice({ doc }) {
         ${result && html`<${Answer} busy=${busy}><${Worth} graph=${graph} solution=${result} /><//>`}
         <${Findings} hint="Nothing is decided or seen yet. Take an option below, or click a state on the canvas." />
       <//>
-      ${result && html`<${Answer} busy=${busy}>
-        <${Section} title=${result.next ? `Next: ${nameText(graph, next)}` : "Next"}>
-          ${result.next ? html`<${NextDecision} graph=${graph}
-            next=${result.next} />` : html`<${Note}>Every decision is made.<//>`}
-        <//>
-        ${result.next && html`<${Section} title="Best policy">
-            ${result.policies.map((policy) => html`<${Policy} key=${policy.decision} graph=${graph} policy=${policy} />`)}
-            ${result.policies.length > 1 &&
-            html`<${Check} label="Also cover going against this advice" checked=${everySituation}
-              onChange=${setEverySituation} />`}
+      ${
+        result &&
+        html`<${Answer} busy=${busy}>
+          <${Section} title=${result.next ? `Next: ${nameText(graph, next)}` : "Next"}>
+            ${
+              result.next
+                ? html`<${NextDecision} graph=${graph}
+              next=${result.next} />`
+                : html`<${Note}>Every decision is made.<//>`
+            }
           <//>
-          <${Information} graph=${graph} decisions=${result.policies.map((policy) => policy.decision)} />`}
-      <//>`}
+          ${
+            result.next &&
+            html`<${Section} title="Best policy">
+              ${result.policies.map((policy) => html`<${Policy}
+                key=${policy.decision} graph=${graph} policy=${policy}
+              />`)}
+              ${
+                result.policies.length > 1 &&
+                html`<${Check} label="Also cover going against this advice" checked=${everySituation}
+                onChange=${setEverySituation} />`
+              }
+            <//>
+            <${Information} graph=${graph} decisions=${result.policies.map((policy) => policy.decision)} />`
+          }
+        <//>`
+      }
     <//>`;
 }
 
@@ -63,7 +78,12 @@ function Worth({ graph, solution: { expectedUtility, parts } }) {
       <output aria-label="Expected utility" data-value=${expectedUtility}>${figure(expectedUtility)}</output>
       <span class="muted">if you act best from here on, counting what is already spent</span>
     </p>
-    ${parts.length > 1 && html`<p class="decide-parts muted">
-      ${parts.map(([name, mean]) => html`<span>${nameText(graph, name)} <b class="number">${figure(mean)}</b></span>`)}
-    </p>`}`;
+    ${
+      parts.length > 1 &&
+      html`<p class="decide-parts muted">
+        ${parts.map(([name, mean]) => html`<span>
+          ${nameText(graph, name)} <b class="number">${figure(mean)}</b>
+        </span>`)}
+      </p>`
+    }`;
 }

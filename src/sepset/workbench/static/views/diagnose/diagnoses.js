@@ -13,7 +13,8 @@ const hasOneTarget = (diagnoses) => diagnoses.every((one) => one.variable === di
 /** With several targets, "no tuberculosis" would head the list, so only the faults are ranked. */
 export const listed = (diagnoses) => (hasOneTarget(diagnoses) ? diagnoses : diagnoses.filter((one) => one.fault));
 
-export const diagnosisText = (graph, { variable, state }) => `${nameText(graph, variable)}: ${stateText(graph, variable, state)}`;
+export const diagnosisText = (graph, { variable, state }) =>
+  `${nameText(graph, variable)}: ${stateText(graph, variable, state)}`;
 
 export function Diagnoses({ graph, diagnoses, subject, onPick }) {
   const [shown, more] = useMore(listed(diagnoses), SHOWN);
@@ -24,7 +25,8 @@ export function Diagnoses({ graph, diagnoses, subject, onPick }) {
         const change = one.probability - one.prior;
         const text = alone ? stateText(graph, one.variable, one.state) : diagnosisText(graph, one);
         return html`<li key=${JSON.stringify([one.variable, one.state])}>
-          <button type="button" class="analysis-rank" aria-pressed=${one === subject} data-probability=${one.probability}
+          <button type="button" class="analysis-rank" aria-pressed=${one === subject}
+            data-probability=${one.probability}
             title=${`${text}. Before any finding: ${percent(one.prior)}`}
               onClick=${() => (onPick(one), reveal(one.variable))}>
             <span class="clip">${text}</span>

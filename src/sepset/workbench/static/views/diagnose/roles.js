@@ -34,7 +34,8 @@ export function Roles({ choices, onSaved, onClose }) {
     else if (tests && !ticked.length) setError("Tick at least one test.");
     else save({ targets, tests: tests ? ticked : [] });
   }
-  const cost = (name) => ticked.includes(name) &&
+  const cost = (name) =>
+    ticked.includes(name) &&
     html`<${NumberEntry} class="diagnose-cost" placeholder="free" aria-label=${`Cost of ${name}`}
       value=${costs.get(name)} onChange=${(value) => setCosts(new Map(costs).set(name, value))} />`;
   return html`<${Dialog} title="Diagnoses and tests" onClose=${onClose}>

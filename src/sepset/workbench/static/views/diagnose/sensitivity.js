@@ -16,8 +16,11 @@ export function Sensitivity({ graph, subject }) {
   const { result, error, busy } = useAnswer("diagnose.sensitivity", question);
   return html`<${Problem} error=${error} />
     ${!result && !error && html`<${Busy} label="Varying the model's numbers" />`}
-    ${result && html`<${Answer} busy=${busy}><${Curves} graph=${graph} found=${result} />
-      <${Tipping} found=${result} /><//>`}
+    ${
+      result &&
+      html`<${Answer} busy=${busy}><${Curves} graph=${graph} found=${result} />
+      <${Tipping} found=${result} /><//>`
+    }
     <${Check} label="Also vary probabilities of exactly 0 and 1" checked=${withCertain} onChange=${setWithCertain} />`;
 }
 
@@ -28,7 +31,8 @@ function Curves({ graph, found }) {
   if (!curve) return html`<p>No small change to one number moves <b>${name}</b>.</p>`;
   const points = curve.x.map((value, place) => [value, curve.y[place]]);
   return html`<p class="diagnose-formula">How <b>${name}</b> would move with <b>${curve.name}</b></p>
-    <${Chart} label=${`${name} goes from ${curve.bounds.map((end) => percent(end)).join(" to ")} as ${curve.name} varies`}
+    <${Chart}
+      label=${`${name} goes from ${curve.bounds.map((end) => percent(end)).join(" to ")} as ${curve.name} varies`}
       x=${{ ...roundAxis(0, curve.x.at(-1)), title: "Value of that number" }} y=${PERCENT_AXIS} height=${200}
       series=${[{ points }]}
         dot=${[curve.value, found.probability, `now ${figure(curve.value)}, giving ${percent(found.probability)}`]} />
@@ -36,7 +40,8 @@ function Curves({ graph, found }) {
       <thead><tr><th>Top ${found.curves.length} of ${counted(found.count, "number")}</th><th class="number">Slope</th>
         <th>Range</th></tr></thead>
       <tbody>
-        ${found.curves.map((one) => html`<tr key=${one.name} class=${one === curve ? "picked" : ""}>
+        ${found.curves.map(
+          (one) => html`<tr key=${one.name} class=${one === curve ? "picked" : ""}>
           <td>
             <button type="button" class="analysis-link" aria-pressed=${one === curve}
               onClick=${() => (setPicked(one.name), reveal(one.variable))}>${one.name}</button>
@@ -45,22 +50,26 @@ function Curves({ graph, found }) {
           <td class="diagnose-reach" title=${one.bounds.map((end) => percent(end)).join(" to ")}>
             <${Span} from=${one.bounds[0]} to=${one.bounds[1]} mark=${found.probability} strong=${one === curve} />
           </td>
-        </tr>`)}
+        </tr>`,
+        )}
       </tbody>
     </table>`;
 }
 
 function Tipping({ found: { conclusion, tipping } }) {
-  if (!tipping.length) return html`<${Note}>No change to one number can make another state likelier than ${conclusion}.<//>`;
+  if (!tipping.length)
+    return html`<${Note}>No change to one number can make another state likelier than ${conclusion}.<//>`;
   return html`<table class="data analysis-table" aria-label="Tipping points">
     <thead><tr><th>Least changes that overturn ${conclusion}</th><th class="number">From</th>
       <th class="number">Past</th></tr></thead>
     <tbody>
-      ${tipping.map((point) => html`<tr>
+      ${tipping.map(
+        (point) => html`<tr>
         <td>${point.name}<br /><span class="muted">gives ${point.gives}</span></td>
         <td class="number">${figure(point.value)}</td>
         <td class="number">${figure(point.past)}</td>
-      </tr>`)}
+      </tr>`,
+      )}
     </tbody>
   </table>`;
 }

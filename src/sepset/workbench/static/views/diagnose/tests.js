@@ -36,29 +36,41 @@ export function NextTests({ graph, ranking }) {
   const costly = ranking.tests.some((test) => test.cost > 0);
   return html`<${Note}>${guidance(ranking)}<//>
     <ol class="diagnose-tests" aria-label="Tests" ref=${list}>
-      ${shown.map((test) => html`<li key=${test.variable} class=${test.variable === best ? "best" : ""}
+      ${shown.map(
+        (test) => html`<li key=${test.variable} class=${test.variable === best ? "best" : ""}
         data-bits=${test.bits} data-net=${test.net}>
         <div class="diagnose-test">
           <b title=${graph.byName.get(test.variable)?.description}>${nameText(graph, test.variable)}</b>
           <${Span} to=${merit(test)} high=${most} strong=${test.variable === best} />
           <span class="number">${ranking.advice ? signed(test.net) : `${fixed(test.bits, 3)} bits`}</span>
         </div>
-        ${costly && html`<span class="muted">
-          ${ranking.advice && `Worth ${figure(test.value)} · `}${test.cost ? `Costs ${figure(test.cost)}` : "Free"}</span>`}
+        ${
+          costly &&
+          html`<span class="muted">
+          ${ranking.advice && `Worth ${figure(test.value)} · `}
+          ${test.cost ? `Costs ${figure(test.cost)}` : "Free"}</span>`
+        }
         <div class="diagnose-outcomes" role="group" aria-label=${`Result of ${test.variable}`}>
-          ${test.outcomes.map(({ state, probability, leading, action }) => html`<button type="button" class="diagnose-outcome"
-            title=${`Chance of this result: ${percent(probability)}. ` +
-              `It would put ${diagnosisText(graph, leading)} at ${percent(leading.probability)}.`}
+          ${test.outcomes.map(
+            ({ state, probability, leading, action }) => html`<button type="button" class="diagnose-outcome"
+            title=${
+              `Chance of this result: ${percent(probability)}. ` +
+              `It would put ${diagnosisText(graph, leading)} at ${percent(leading.probability)}.`
+            }
             onClick=${answer(test.variable, state)}>
             <span class="clip">${stateText(graph, test.variable, state)}</span> <span class="muted number">
               ${percent(probability)}</span>
             ${action !== null && html`<span class="clip muted">→ ${action}</span>`}
-          </button>`)}
+          </button>`,
+          )}
         </div>
-      </li>`)}
+      </li>`,
+      )}
     </ol>
-    ${more
-      ? html`<div>${more}</div>`
-      : ranking.testCount > shown.length &&
-        html`<${Note}>${ranking.testCount - shown.length} more tell less. Enter those on the canvas.<//>`}`;
+    ${
+      more
+        ? html`<div>${more}</div>`
+        : ranking.testCount > shown.length &&
+          html`<${Note}>${ranking.testCount - shown.length} more tell less. Enter those on the canvas.<//>`
+    }`;
 }

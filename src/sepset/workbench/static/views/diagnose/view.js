@@ -15,14 +15,21 @@ import { Sensitivity } from "./sensitivity.js";
 import { Advice, Utilities } from "./utilities.js";
 import { Why } from "./why.js";
 
-const QUESTIONS = [["tests", "Next test"], ["why", "Why"], ["sensitivity", "Sensitivity"]];
+const QUESTIONS = [
+  ["tests", "Next test"],
+  ["why", "Why"],
+  ["sensitivity", "Sensitivity"],
+];
 const EXAMPLE = ["asia", "Asia"];
 
 export default function View() {
   const doc = useStore((state) => state.doc);
   if (!doc.model.nodes.length) {
     return html`<${Elsewhere} title="There is nothing to diagnose yet" example=${EXAMPLE}
-      views=${[["build", "Build a model"], ["learn", "Learn one from a table"]]}>
+      views=${[
+        ["build", "Build a model"],
+        ["learn", "Learn one from a table"],
+      ]}>
       This view ranks the causes of what you have seen, and says what to test next. It needs a model.
     <//>`;
   }
@@ -58,27 +65,40 @@ function Consultation({ graph }) {
   const editing = { choices, onSaved: changed, onClose: () => setDialog(null) };
   return html`<${Canvas} graph=${graph} marks=${marks} onState=${onState} />
     <${Side} label="Diagnose">
-      <${Section} title="Findings"><${Findings} hint="None yet. Click a state on the canvas, or answer a test below." /><//>
+      <${Section} title="Findings">
+        <${Findings} hint="None yet. Click a state on the canvas, or answer a test below." />
+      <//>
       <${Section} title="Diagnoses" actions=${change}>
         <${Problem} error=${error ?? ranking.error} />
         ${!ranked && ranking.busy && html`<${Busy} label="Ranking" />`}
-        ${ranked && html`<${Answer} busy=${ranking.busy}>
-          <${Diagnoses} graph=${graph} diagnoses=${ranked.diagnoses} subject=${subject} onPick=${setPicked} />
-        <//>`}
+        ${
+          ranked &&
+          html`<${Answer} busy=${ranking.busy}>
+            <${Diagnoses} graph=${graph} diagnoses=${ranked.diagnoses} subject=${subject} onPick=${setPicked} />
+          <//>`
+        }
         ${choices?.guessed && html`<${Note}>The model does not say what its diagnoses are, so these are a guess.<//>`}
       <//>
-      ${ranked && html`<div class="analysis-parts stack">
-        <${Segmented} label="Question" options=${QUESTIONS} value=${question} onChange=${setQuestion} />
-        ${question === "tests" && html`<${Answer} busy=${ranking.busy}>
-          <${Advice} graph=${graph} ranking=${ranked} onOpen=${() => setDialog("utilities")} />
-          <${NextTests} graph=${graph} ranking=${ranked} /><//>`}
-        ${question === "why" && html`<${Why} graph=${graph} subject=${subject} />`}
-        ${question === "sensitivity" && html`<${Sensitivity} graph=${graph} subject=${subject} />`}
-      </div>`}
+      ${
+        ranked &&
+        html`<div class="analysis-parts stack">
+          <${Segmented} label="Question" options=${QUESTIONS} value=${question} onChange=${setQuestion} />
+          ${
+            question === "tests" &&
+            html`<${Answer} busy=${ranking.busy}>
+            <${Advice} graph=${graph} ranking=${ranked} onOpen=${() => setDialog("utilities")} />
+            <${NextTests} graph=${graph} ranking=${ranked} /><//>`
+          }
+          ${question === "why" && html`<${Why} graph=${graph} subject=${subject} />`}
+          ${question === "sensitivity" && html`<${Sensitivity} graph=${graph} subject=${subject} />`}
+        </div>`
+      }
     <//>
     ${choices && dialog === "roles" && html`<${Roles} ...${editing} />`}
-    ${choices && subject && dialog === "utilities" &&
-      html`<${Utilities} ...${editing} graph=${graph} subject=${subject.variable} />`}`;
+    ${
+      choices && subject && dialog === "utilities" &&
+      html`<${Utilities} ...${editing} graph=${graph} subject=${subject.variable} />`
+    }`;
 }
 
 const isSame = (one, other) => one.variable === other?.variable && one.state === other.state;

@@ -21,11 +21,15 @@ export function Why({ graph, subject }) {
   }
   const reach = Math.max(1, ...result.effects.map((effect) => Math.abs(effect.bits ?? 0)));
   const valueOf = (variable) =>
-    findings.filter((one) => one.variable === variable).map((one) => findingText(graph.byName.get(variable), one)).join();
+    findings
+      .filter((one) => one.variable === variable)
+      .map((one) => findingText(graph.byName.get(variable), one))
+      .join();
   return html`<${Answer} busy=${busy}>
     <p>The findings took ${name} from ${percent(result.prior)} to <b>${percent(result.probability)}</b>.</p>
     <ol class="diagnose-effects" aria-label="Effects of the findings">
-      ${result.effects.map((effect) => html`<li key=${effect.variable} data-bits=${effect.bits}>
+      ${result.effects.map(
+        (effect) => html`<li key=${effect.variable} data-bits=${effect.bits}>
         <div class="diagnose-test">
           <b>${nameText(graph, effect.variable)}: ${valueOf(effect.variable)}</b>
           <${Span} to=${effect.bits ?? effect.direction * reach} low=${-reach} high=${reach} mark=${0}
@@ -34,7 +38,8 @@ export function Why({ graph, subject }) {
         </div>
         <span class="muted">Without it ${percent(effect.without)}; by itself ${percent(effect.alone)}</span>
         <span class="muted diagnose-path">${pathText(effect.path)}</span>
-      </li>`)}
+      </li>`,
+      )}
     </ol>
     <${Conflict} graph=${graph} reasons=${result} />
     <${Note}>Weights are in bits, given the other findings: 1 “for” doubles the odds, and 1 “against” halves them.<//>
@@ -55,16 +60,19 @@ function pathText(path) {
 function Conflict({ graph, reasons: { conflict, effects } }) {
   if (effects.length < 2) return null;
   const measure = `(conflict ${fixed(conflict, 2)} bits)`;
-  if (conflict <= 0) return html`<p class="diagnose-conflict"><${Icon} name="check" />
+  if (conflict <= 0)
+    return html`<p class="diagnose-conflict"><${Icon} name="check" />
     <span>The findings fit together ${measure}.</span></p>`;
   const odd = effects.reduce((worst, effect) => (effect.conflict > worst.conflict ? effect : worst));
   const serious = conflict > SERIOUS_CONFLICT;
   return html`<p class=${`diagnose-conflict${serious ? " serious" : ""}`}>
     <${Icon} name="warning" />
     <span>
-      ${serious
-        ? `The findings fit badly together ${measure}. One may be wrong, or the model may not cover this case.`
-        : `The findings are a little unusual together ${measure}.`}
+      ${
+        serious
+          ? `The findings fit badly together ${measure}. One may be wrong, or the model may not cover this case.`
+          : `The findings are a little unusual together ${measure}.`
+      }
       ${effects.length > 2 && html` The least expected is <b>${nameText(graph, odd.variable)}</b>.`}
     </span>
   </p>`;

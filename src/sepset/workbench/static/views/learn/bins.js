@@ -35,12 +35,20 @@ export function BinsDialog({ study, column, onClose }) {
   return html`<${Dialog} title=${`Bins of ${column.name}`} onClose=${onClose}>
     <form class="stack" onSubmit=${apply}>
       <${ChoiceField} label="What becomes of its numbers" options=${WAYS} value=${way} onChange=${setWay} />
-      ${counts && html`<${Field} label="Number of bins">
-        <input inputmode="numeric" value=${count} onInput=${(event) => setCount(event.currentTarget.value)} /><//>`}
-      ${way === "cuts" && html`<${Field} label="Cut points" hint=${CUTS_HINT}>
-        <input value=${cuts} onInput=${(event) => setCuts(event.currentTarget.value)} /><//>`}
+      ${
+        counts &&
+        html`<${Field} label="Number of bins">
+        <input inputmode="numeric" value=${count} onInput=${(event) => setCount(event.currentTarget.value)} /><//>`
+      }
+      ${
+        way === "cuts" &&
+        html`<${Field} label="Cut points" hint=${CUTS_HINT}>
+        <input value=${cuts} onInput=${(event) => setCuts(event.currentTarget.value)} /><//>`
+      }
       <${Problem} error=${unreadable ?? study.errorAt(`bins ${column.name}`)} />
-      <div class="row ends"><${Button} onClick=${onClose}>Cancel<//><${Button} kind="primary" type="submit">Apply<//></div>
+      <div class="row ends">
+        <${Button} onClick=${onClose}>Cancel<//><${Button} kind="primary" type="submit">Apply<//>
+      </div>
     </form>
   <//>`;
 }

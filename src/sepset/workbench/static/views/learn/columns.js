@@ -1,4 +1,4 @@
-// The list of columns: what each holds, whether it is used, and its tier. A page at a time, so that width costs nothing.
+// The list of columns: what each holds, whether it is used, and its tier. In pages, so that width costs nothing.
 import { classes, html, useState } from "../../core/preact.js";
 import { counted, figure, percent } from "../../core/numbers.js";
 import { Button, Problem } from "../../parts/index.js";
@@ -25,7 +25,8 @@ export function Columns({ study }) {
   const [commonTier, setCommonTier] = useState(1);
   const named = matching(table.columns, query, (column) => column.name);
   // In a wide table, a column that stands in the way must not hide on a later page.
-  const found = named.length > PAGE ? [...named.filter(isFaulty), ...named.filter((column) => !isFaulty(column))] : named;
+  const found =
+    named.length > PAGE ? [...named.filter(isFaulty), ...named.filter((column) => !isFaulty(column))] : named;
   const pages = Math.ceil(found.length / PAGE);
   const page = Math.min(wantedPage, Math.max(pages - 1, 0));
   const [leftOut, tiers] = [new Set(settings.left_out), new Map(settings.tiers)];
@@ -34,8 +35,9 @@ export function Columns({ study }) {
 
   function use(names, wanted) {
     const chosen = new Set(names);
-    study.configure("columns", (now) =>
-      ({ left_out: [...now.left_out.filter((name) => !chosen.has(name)), ...(wanted ? [] : names)] }));
+    study.configure("columns", (now) => ({
+      left_out: [...now.left_out.filter((name) => !chosen.has(name)), ...(wanted ? [] : names)],
+    }));
   }
   function rank(names, tier, place) {
     const chosen = new Set(names);
@@ -52,8 +54,10 @@ export function Columns({ study }) {
         onChange=${(event) => use([name], event.currentTarget.checked)} /></td>
       <th scope="row" title=${name}>${name}</th>
       <td><${Contents} column=${column} /><${Problem} error=${error} /></td>
-      <td>${(column.numeric || ["faulty", "identifier"].includes(column.use)) &&
-        html`<${Button} small aria-label=${`Bins of ${name}`} onClick=${() => setBinned(column)}>Bins…<//>`}</td>
+      <td>${
+        (column.numeric || ["faulty", "identifier"].includes(column.use)) &&
+        html`<${Button} small aria-label=${`Bins of ${name}`} onClick=${() => setBinned(column)}>Bins…<//>`
+      }</td>
       <td class="number" title=${column.holes ? counted(column.holes, "hole") : undefined}>
         ${column.holes ? percent(column.holes / table.rows) : column.holes === 0 && "–"}</td>
       <td><${Choice} aria-label=${`Tier of ${name}`} options=${tierOptions} value=${tiers.get(name) ?? null}
@@ -71,9 +75,12 @@ export function Columns({ study }) {
       <${Choice} aria-label="Tier of all found" value=${commonTier} onChange=${setCommonTier}
         options=${tierOptions.map(([tier]) => [tier, tier === null ? "No tier" : `Tier ${tier}`])} />
       <span class="grow" />
-      ${pages > 1 && html`<span class="muted number">Page ${page + 1} of ${pages}</span>
+      ${
+        pages > 1 &&
+        html`<span class="muted number">Page ${page + 1} of ${pages}</span>
         <${Button} small disabled=${!page} onClick=${() => setPage(page - 1)}>Previous<//>
-        <${Button} small disabled=${page === pages - 1} onClick=${() => setPage(page + 1)}>Next<//>`}
+        <${Button} small disabled=${page === pages - 1} onClick=${() => setPage(page + 1)}>Next<//>`
+      }
     </div>
     <${Problem} error=${study.errorAt("columns")} />
     <div class="analysis-scroll">
@@ -92,8 +99,9 @@ function Contents({ column }) {
   if (isFaulty(column)) return null;
   if (UNUSED.has(column.use)) return html`<span class="muted">${UNUSED.get(column.use)}</span>`;
   if (column.use === "numbers") {
-    return html`<span>Kept as numbers${column.span &&
-      html` <span class="muted">from ${figure(column.span[0])} to ${figure(column.span[1])}</span>`}</span>`;
+    return html`<span>Kept as numbers${
+      column.span && html` <span class="muted">from ${figure(column.span[0])} to ${figure(column.span[1])}</span>`
+    }</span>`;
   }
   const { states, stateCount, cases } = column;
   const most = Math.max(...states.map(([, count]) => count));
@@ -102,10 +110,14 @@ function Contents({ column }) {
     <span class="learn-histogram" aria-hidden="true">
       ${states.map(([, count]) => html`<span style=${{ height: `${(100 * count) / most}%` }} />`)}</span>
     <span class="learn-state-names">
-      ${states.slice(0, STATES_NAMED).map(([state, count]) => html`<span>
-        <span class="clip">${state}</span> <span class="muted number">${share(count)}</span></span>`)}
-      ${stateCount > STATES_NAMED &&
-        html`<span class="muted">and ${(stateCount - STATES_NAMED).toLocaleString("en")} more</span>`}
+      ${states.slice(0, STATES_NAMED).map(
+        ([state, count]) => html`<span>
+        <span class="clip">${state}</span> <span class="muted number">${share(count)}</span></span>`,
+      )}
+      ${
+        stateCount > STATES_NAMED &&
+        html`<span class="muted">and ${(stateCount - STATES_NAMED).toLocaleString("en")} more</span>`
+      }
     </span>
   </div>`;
 }

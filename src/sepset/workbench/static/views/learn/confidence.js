@@ -19,26 +19,40 @@ export function arcStyles(confidence, graph) {
   return ({ from, to }) => {
     const link = links.get(keyOf(from, to));
     if (link === undefined) return undefined;
-    return { width: 1 + 3 * link, dashed: link < DOUBTFUL, label: graph.arcs.length <= MOST_LABELLED ? share(link) : undefined };
+    return {
+      width: 1 + 3 * link,
+      dashed: link < DOUBTFUL,
+      label: graph.arcs.length <= MOST_LABELLED ? share(link) : undefined,
+    };
   };
 }
 
 export const ArcKey = () =>
-  html`<span class="learn-key muted">Thicker links are surer, whichever way they point. Dashed: under ${share(DOUBTFUL)}.</span>`;
+  html`<span class="learn-key muted">
+    Thicker links are surer, whichever way they point. Dashed: under ${share(DOUBTFUL)}.
+  </span>`;
 
 export function Confidence({ confidence: { method, arcs, absent }, eitherWay, study }) {
   const open = new Set(eitherWay.flatMap(([one, other]) => [keyOf(one, other), keyOf(other, one)]));
   return html`<${Note}>
-      ${method === "bootstrap"
-        ? "How often learning from a resampled table linked the two, and how often in this direction."
-        : "The probability that the two are linked, and that they are in this direction."}
+      ${
+        method === "bootstrap"
+          ? "How often learning from a resampled table linked the two, and how often in this direction."
+          : "The probability that the two are linked, and that they are in this direction."
+      }
       ${" A link need not be a cause."}${open.size > 0 && " The data cannot tell which way ↔ points."}
     <//>
     <${Problem} error=${study && study.errorAt("rules")} />
-    ${arcs.length ? html`<${Arcs} label="Arcs" arcs=${[...arcs].reverse()} open=${open} study=${study}
-      rule="forbidden" />` : html`<p>The model has no arcs.</p>`}
-    ${absent.length > 0 &&
-      html`<${Arcs} label="Not in the model" arcs=${absent} open=${open} study=${study} rule="required" />`}`;
+    ${
+      arcs.length
+        ? html`<${Arcs} label="Arcs" arcs=${[...arcs].reverse()} open=${open} study=${study}
+      rule="forbidden" />`
+        : html`<p>The model has no arcs.</p>`
+    }
+    ${
+      absent.length > 0 &&
+      html`<${Arcs} label="Not in the model" arcs=${absent} open=${open} study=${study} rule="required" />`
+    }`;
 }
 
 function Arcs({ label, arcs, open, study, rule }) {
@@ -49,22 +63,30 @@ function Arcs({ label, arcs, open, study, rule }) {
       <thead><tr><th>${label === "Arcs" ? "Least sure first" : label}</th><th class="number">Linked</th>
         <th class="number">This way</th>${study && html`<td />`}</tr></thead>
       <tbody>
-        ${shown.map(({ from, to, link, along }) => html`<tr key=${keyOf(from, to)} data-link=${link}>
+        ${shown.map(
+          ({ from, to, link, along }) => html`<tr key=${keyOf(from, to)} data-link=${link}>
           <td>
             <button type="button" class="analysis-link" onClick=${() => (select({ nodes: [from, to] }), reveal(to))}>
-              ${from} → ${to}${open.has(keyOf(from, to)) &&
-                html` <span class="muted" title="It could point either way">↔</span>`}
+              ${from} → ${to}${
+                open.has(keyOf(from, to)) && html` <span class="muted" title="It could point either way">↔</span>`
+              }
             </button>
             <${Span} to=${link} />
           </td>
           <td class="number">${share(link)}</td>
           <td class="number muted">${share(along)}</td>
-          ${study && html`<td>${ruled.has(keyOf(from, to))
-            ? html`<span class="tag">${rule}</span>`
-            : html`<${Button} kind="quiet" small icon=${rule === "forbidden" ? "close" : "plus"}
+          ${
+            study &&
+            html`<td>${
+              ruled.has(keyOf(from, to))
+                ? html`<span class="tag">${rule}</span>`
+                : html`<${Button} kind="quiet" small icon=${rule === "forbidden" ? "close" : "plus"}
               label=${`${verb} ${from} → ${to} next time`}
-                onClick=${() => addRule(study, rule, [from, to])} />`}</td>`}
-        </tr>`)}
+                onClick=${() => addRule(study, rule, [from, to])} />`
+            }</td>`
+          }
+        </tr>`,
+        )}
       </tbody>
     </table>
     ${more && html`<div>${more}</div>`}`;

@@ -37,8 +37,11 @@ export function useJob(poll, edition) {
     const timer = running && setTimeout(refresh, POLL_MS);
     return () => clearTimeout(timer);
   }, [beat, running]);
-  const act = (action, args) => follow(action, args).then(() => (setError(null), true), (refusal) =>
-    (setError(refusal), false));
+  const act = (action, args) =>
+    follow(action, args).then(
+      () => (setError(null), true),
+      (refusal) => (setError(refusal), false),
+    );
   return { status, running, error, act };
 }
 

@@ -4,7 +4,11 @@ import { Field, Problem } from "../../parts/index.js";
 import { Check, ChoiceField, Entry, NumberEntry, asOptions } from "../analysis/fields.js";
 import { FileOptions } from "../analysis/table-drop.js";
 
-const MEASUREMENTS = [["auto", "Automatic"], ["bins", "Cut into bins"], ["gaussian", "Keep as numbers"]];
+const MEASUREMENTS = [
+  ["auto", "Automatic"],
+  ["bins", "Cut into bins"],
+  ["gaussian", "Keep as numbers"],
+];
 const METHODS = [
   ["auto", "Automatic"],
   ["exact", "Exact: the best graph of all"],
@@ -15,8 +19,17 @@ const METHODS = [
   ["pc", "PC: independence tests"],
   ["mmhc", "Max-min hill climbing"],
 ];
-const SCORES = [["bic", "BIC"], ["aic", "AIC: more arcs"], ["bdeu", "BDeu"], ["k2", "K2"]];
-const CONFIDENCES = [["bootstrap", "Bootstrap: learn from resamples"], ["posterior", "Posterior probability"], ["none", "Skip"]];
+const SCORES = [
+  ["bic", "BIC"],
+  ["aic", "AIC: more arcs"],
+  ["bdeu", "BDeu"],
+  ["k2", "K2"],
+];
+const CONFIDENCES = [
+  ["bootstrap", "Bootstrap: learn from resamples"],
+  ["posterior", "Posterior probability"],
+  ["none", "Skip"],
+];
 
 const choice = (study, name, label, options, hint) =>
   html`<${ChoiceField} label=${label} hint=${hint} error=${study.errorAt(name)} options=${options}
@@ -43,7 +56,8 @@ export function Reading({ study }) {
       <${Entry} value=${(settings.missing ?? usualMissing).join(", ")}
         onChange=${(text) => study.set("missing")(marks(text))} />
     <//>
-    ${choice(study, "continuous", "Measurements", MEASUREMENTS, "Automatic keeps numbers only if every column is a measurement.")}
+    ${choice(study, "continuous", "Measurements", MEASUREMENTS,
+      "Automatic keeps numbers only if every column is a measurement.")}
     ${choice(study, "weights", "Column that counts cases", asOptions(headers, "None: a row is one case"))}
     <${Check} label="Take “Yes” and “yes” as one state" checked=${settings.merge_case}
       onChange=${study.set("merge_case")} />

@@ -6,7 +6,14 @@ import { Choice } from "../analysis/fields.js";
 import { Note } from "../analysis/lists.js";
 import { fixed } from "../analysis/wording.js";
 
-const PERFECT = { name: "Perfect", points: [[0, 0], [1, 1]], guide: true };
+const PERFECT = {
+  name: "Perfect",
+  points: [
+    [0, 0],
+    [1, 1],
+  ],
+  guide: true,
+};
 const decimals = (number) => fixed(number, 3);
 const MEASURES = [
   ["accuracy", "Accuracy", "higher", percent],
@@ -18,26 +25,33 @@ const MEASURES = [
 
 export function Quality({ quality, fitted }) {
   const { model, baseline, target, folds } = quality;
-  return html`${"accuracy" in model && html`<p class="analysis-headline">
+  return html`${
+    "accuracy" in model &&
+    html`<p class="analysis-headline">
       <output aria-label="Accuracy" data-value=${model.accuracy}>${percent(model.accuracy)}</output>
       <span class="muted">right about <b>
         ${target}</b>, against ${percent(baseline.accuracy)} by always giving the commonest answer</span>
-    </p>`}
+    </p>`
+  }
     <table class="data analysis-table" aria-label="Quality">
       <thead><tr><th>On held-out rows</th><th class="number">Model</th><th class="number">No arcs</th></tr></thead>
       <tbody>
-        ${MEASURES.filter(([key]) => key in model).map(([key, name, better, text]) => html`<tr>
+        ${MEASURES.filter(([key]) => key in model).map(
+          ([key, name, better, text]) => html`<tr>
           <td>${name}<br /><span class="muted">${better} is better</span></td>
           <td class="number"><b>${text(model[key])}</b></td>
           <td class="number">${text(baseline[key])}</td>
-        </tr>`)}
+        </tr>`,
+        )}
       </tbody>
     </table>
     <${Note}>
       ${`The rows were dealt into ${folds} parts, and each was predicted `}
-      ${fitted
-        ? "with numbers fitted to the others. That is a fair test only if the arcs were chosen without these rows."
-        : "by arcs and numbers learned afresh from the others."}
+      ${
+        fitted
+          ? "with numbers fitted to the others. That is a fair test only if the arcs were chosen without these rows."
+          : "by arcs and numbers learned afresh from the others."
+      }
       ${target === null && " Name a variable to predict to see accuracy and calibration too."}
     <//>
     ${quality.calibration && html`<${Calibration} target=${target} curves=${quality.calibration} />`}
@@ -48,8 +62,11 @@ function Calibration({ target, curves }) {
   const [state, setState] = useState(curves.length === 3 ? curves[2].state : null);
   const { bands, error, state: shown } = curves.find((curve) => curve.state === state) ?? curves[0];
   const options = curves.map(({ state: own }) => [own, own === null ? "The likeliest state" : `${target}: ${own}`]);
-  const points = bands.map(({ forecast, observed, cases }) =>
-    [forecast, observed, `${counted(cases, "case")} given about ${percent(forecast)}: true in ${percent(observed)}`]);
+  const points = bands.map(({ forecast, observed, cases }) => [
+    forecast,
+    observed,
+    `${counted(cases, "case")} given about ${percent(forecast)}: true in ${percent(observed)}`,
+  ]);
   return html`<div class="row">
       <h3 class="grow">Calibration</h3>
       <${Choice} aria-label="Calibration of"
@@ -67,11 +84,15 @@ function Confusion({ states, counts }) {
       <table class="data" aria-label="Actual against predicted">
         <thead><tr><td />${states.map((state) => html`<th scope="col" class="number">${state}</th>`)}</tr></thead>
         <tbody>
-          ${states.map((state, row) => html`<tr>
+          ${states.map(
+            (state, row) => html`<tr>
             <th scope="row">${state}</th>
-            ${counts[row].map((count, column) => html`<td class=${row === column ? "number learn-right" : "number"}>
-              ${count.toLocaleString("en")}</td>`)}
-          </tr>`)}
+            ${counts[row].map(
+              (count, column) => html`<td class=${row === column ? "number learn-right" : "number"}>
+              ${count.toLocaleString("en")}</td>`,
+            )}
+          </tr>`,
+          )}
         </tbody>
       </table>
     </div>`;

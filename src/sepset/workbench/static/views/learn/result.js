@@ -11,7 +11,11 @@ import { ArcKey, Confidence, arcStyles } from "./confidence.js";
 import { JobStatus } from "./job.js";
 import { Quality } from "./quality.js";
 
-const PARTS = [["quality", "Quality"], ["confidence", "Arcs"], ["model", "Report"]];
+const PARTS = [
+  ["quality", "Quality"],
+  ["confidence", "Arcs"],
+  ["model", "Report"],
+];
 
 export function Result({ study, job, learned: { result, error, busy }, onBack }) {
   const status = html`<${JobStatus} job=${job} onCancel=${() => job.act("learn.cancel")} />`;
@@ -20,8 +24,11 @@ export function Result({ study, job, learned: { result, error, busy }, onBack })
     <div class="learn-narrow stack">
       ${job.status?.state && html`<div class="card stack">${status}${busy && !job.running && html`<${Busy} />`}</div>`}
       <${Problem} error=${error} />
-      ${!job.running && !busy && html`<${Empty} title="Nothing is learned yet">
-        <${Button} onClick=${onBack}>Go to the table<//><//>`}
+      ${
+        !job.running && !busy &&
+        html`<${Empty} title="Nothing is learned yet">
+        <${Button} onClick=${onBack}>Go to the table<//><//>`
+      }
     </div>
   </div>`;
 }
@@ -39,7 +46,9 @@ function Learned({ study, job, result, status }) {
   const outdated = basis(result) !== basis(study);
   // A running job reports several times a second, which is no reason to draw a large network again.
   const canvas = useMemo(
-    () => graph && html`<${Canvas} graph=${graph} bars=${result.inUse} arcStyle=${arcStyle}
+    () =>
+      graph &&
+      html`<${Canvas} graph=${graph} bars=${result.inUse} arcStyle=${arcStyle}
       tools=${arcStyle && html`<${ArcKey} />`} />`,
     [graph, result],
   );
@@ -48,9 +57,11 @@ function Learned({ study, job, result, status }) {
       <${Section} title=${`${result.kind === "fit" ? "Fitted to" : "Learned from"} ${result.table.name}`}>
         ${status}
         ${graph && html`<p>${counted(graph.nodes.length, "variable")} and ${counted(graph.arcs.length, "arc")}.</p>`}
-        ${superseded
-          ? html`<${Note}>Shown here is the result before that.<//>`
-          : outdated && html`<${Note}>The table or the settings have changed since. Learn again to use them.<//>`}
+        ${
+          superseded
+            ? html`<${Note}>Shown here is the result before that.<//>`
+            : outdated && html`<${Note}>The table or the settings have changed since. Learn again to use them.<//>`
+        }
         ${result.difference && html`<${Difference} difference=${result.difference} />`}
         <${Use} result=${result} />
       <//>
@@ -62,14 +73,20 @@ function Learned({ study, job, result, status }) {
 }
 
 function Difference({ difference }) {
-  const kinds = [["missing", "Lacks"], ["extra", "Adds"], ["reversed", "Reverses"]].filter(([kind]) => difference[kind].length);
+  const kinds = [
+    ["missing", "Lacks"],
+    ["extra", "Adds"],
+    ["reversed", "Reverses"],
+  ].filter(([kind]) => difference[kind].length);
   if (!kinds.length) return html`<${Note}>Its arcs are those of the open model.<//>`;
   const counts = kinds.map(([kind, verb]) => `${verb.toLowerCase()} ${difference[kind].length}`);
   return html`<details class="analysis-details">
     <summary>Beside the open model: ${counts.join(", ")}</summary>
     <dl class="learn-facts">
-      ${kinds.map(([kind, verb]) => html`<dt>${verb}</dt>
-        <dd>${difference[kind].map((arc) => arc.join(" → ")).join(", ")}</dd>`)}
+      ${kinds.map(
+        ([kind, verb]) => html`<dt>${verb}</dt>
+        <dd>${difference[kind].map((arc) => arc.join(" → ")).join(", ")}</dd>`,
+      )}
     </dl>
   </details>`;
 }
@@ -77,11 +94,11 @@ function Difference({ difference }) {
 function Use({ result }) {
   const hasModel = useStore((state) => state.doc?.model.nodes.length > 0);
   if (result.automatic) return null;
-  if (result.inUse) return html`<div class="row"><span class="muted grow">It is the open model.</span>
+  if (result.inUse)
+    return html`<div class="row"><span class="muted grow">It is the open model.</span>
     <${Button} small onClick=${() => showView("explore")}>Explore it<//></div>`;
   return html`<${Button} kind="primary" onClick=${() => commit("learn.use", { job: result.id })}>Use this model<//>
-    ${hasModel &&
-    html`<${Note}>This is a preview. If you use it, the open model is kept among your recent work.<//>`}`;
+    ${hasModel && html`<${Note}>This is a preview. If you use it, the open model is kept among your recent work.<//>`}`;
 }
 
 function Part({ part, result, study }) {
@@ -93,9 +110,15 @@ function Part({ part, result, study }) {
       : html`<${Note}>This check was not made: it was switched off or cancelled, or the model is dynamic.<//>`;
   }
   return html`${part === "quality" && html`<${Quality} quality=${found} fitted=${result.kind === "fit"} />`}
-    ${part === "confidence" && html`<${Confidence} confidence=${found} eitherWay=${result.model.eitherWay}
-      study=${result.kind === "learn" && study.table && study} />`}
-    ${part === "model" && html`<dl class="learn-facts" aria-label="Report">
-      ${found.report.map(([label, text]) => html`<dt>${label}</dt><dd>${text}</dd>`)}</dl>`}
+    ${
+      part === "confidence" &&
+      html`<${Confidence} confidence=${found} eitherWay=${result.model.eitherWay}
+      study=${result.kind === "learn" && study.table && study} />`
+    }
+    ${
+      part === "model" &&
+      html`<dl class="learn-facts" aria-label="Report">
+      ${found.report.map(([label, text]) => html`<dt>${label}</dt><dd>${text}</dd>`)}</dl>`
+    }
     <${Notices} notices=${found.notices} />`;
 }

@@ -9,7 +9,10 @@ const NAMED = 6;
 const ABOUT_TIERS =
   "Put what comes first, such as age, in tier 1, and its effects in later tiers. " +
   "No arc will run back to an earlier tier. Columns in no tier are free.";
-const RULES = [["required", "Require", "must"], ["forbidden", "Forbid", "never"]];
+const RULES = [
+  ["required", "Require", "must"],
+  ["forbidden", "Forbid", "never"],
+];
 
 /** Add an arc to the list `rule`, which is "required" or "forbidden". */
 export const addRule = (study, rule, arc) =>
@@ -23,11 +26,13 @@ export function Rules({ study, variables }) {
   const chip = (rule, word) => (arc) =>
     html`<${Chip} remove=${`Remove the rule about ${arc.join(" → ")}`}
       onRemove=${() => study.configure("rules", (now) => ({ [rule]: without(now[rule], arc) }))}>
-      <b>${word}</b> ${arc.join(" → ")}${!arc.every((name) => used.has(name)) &&
-        html` <i class="muted">(column not in use)</i>`}
+      <b>${word}</b> ${arc.join(" → ")}${
+        !arc.every((name) => used.has(name)) && html` <i class="muted">(column not in use)</i>`
+      }
     <//>`;
   const chips = RULES.flatMap(([rule, , word]) =>
-    study.settings[rule].filter((arc) => arc.every((name) => present.has(name))).map(chip(rule, word)));
+    study.settings[rule].filter((arc) => arc.every((name) => present.has(name))).map(chip(rule, word)),
+  );
   const add = async (rule) => (await addRule(study, rule, [from, to])) && setArc([null, null]);
   return html`<${Section} title="What you know already">
     <${Tiers} tiers=${study.settings.tiers.filter(([name]) => used.has(name))} />
@@ -35,12 +40,17 @@ export function Rules({ study, variables }) {
       <${Choice} aria-label="Arc from" options=${asOptions(variables, "From…")} value=${from}
         onChange=${(name) => setArc([name, name === to ? null : to])} />
       <span aria-hidden="true">→</span>
-      <${Choice} aria-label="Arc to" options=${asOptions(variables.filter((name) => name !== from), "To…")} value=${to}
+      <${Choice} aria-label="Arc to" options=${asOptions(
+        variables.filter((name) => name !== from),
+        "To…",
+      )} value=${to}
         onChange=${(name) => setArc([from, name])} />
     </div>
     <div class="row">
-      ${RULES.map(([rule, verb]) => html`<${Button} small disabled=${!used.has(from) || !used.has(to)}
-        onClick=${() => add(rule)}>${verb} this arc<//>`)}
+      ${RULES.map(
+        ([rule, verb]) => html`<${Button} small disabled=${!used.has(from) || !used.has(to)}
+        onClick=${() => add(rule)}>${verb} this arc<//>`,
+      )}
     </div>
     <${Problem} error=${study.errorAt("rules")} />
     ${chips.length > 0 && html`<ul class="analysis-chips" aria-label="Rules about arcs">${chips}</ul>`}

@@ -35,7 +35,8 @@ function Scoring({ doc, target }) {
   const remove = () => ask("learn.remove_rows").then(() => (setRefusal(null), changed()), setRefusal);
   const unknown = forgiving ? "missing" : "error";
   const { status } = job;
-  const fresh = status?.current && status.unknown === unknown && JSON.stringify(status.targets) === JSON.stringify(targets);
+  const fresh =
+    status?.current && status.unknown === unknown && JSON.stringify(status.targets) === JSON.stringify(targets);
   return html`<div class="page">
     <div class="learn-narrow wide stack">
       <h1>Score rows with “${doc.title}”</h1>
@@ -43,25 +44,32 @@ function Scoring({ doc, target }) {
       <${TableDrop} label=${rows ? "Choose or drop other rows" : "Choose or drop the rows to score"}
         hint="CSV, Excel or Parquet" send=${send} />
       <${Problem} error=${error ?? refusal} />
-      ${rows && html`<section class="card stack" aria-label="What to predict">
-        <div class="row">
-          <p class="grow">
-            <b>${rows.name}</b> has ${counted(rows.rows, "row")},
-            ${` and columns for ${rows.matched} of ${counted(doc.model.nodes.length, "variable")}.`}
-          </p>
-          <${Button} small kind="quiet" icon="trash" label="Remove these rows and their scores" onClick=${remove} />
-        </div>
-        <${Picker} label="Predict" names=${doc.model.nodes.map((node) => node.name)} chosen=${targets}
-          onChange=${setPicked} titleOf=${(name) => nameText(doc.model, name)} />
-        <${Note}>The column of a predicted variable is never used as evidence.<//>
-        <${Check} label="Take a value that the model does not know as missing" checked=${forgiving}
-          onChange=${setForgiving} />
-        ${(job.running || job.error || fresh) &&
-          html`<${JobStatus} job=${job} onCancel=${() => job.act("learn.cancel_scoring")} />`}
-        <div><${Button} kind="primary" icon="play" aria-disabled=${job.running}
-          onClick=${() => job.running || job.act("learn.score", { targets, unknown })}>Score<//></div>
-      </section>`}
-      ${fresh && status.state === "done" && html`<${Scored} key=${status.id} job=${status.id} scores=${status.scores} />`}
+      ${
+        rows &&
+        html`<section class="card stack" aria-label="What to predict">
+          <div class="row">
+            <p class="grow">
+              <b>${rows.name}</b> has ${counted(rows.rows, "row")},
+              ${` and columns for ${rows.matched} of ${counted(doc.model.nodes.length, "variable")}.`}
+            </p>
+            <${Button} small kind="quiet" icon="trash" label="Remove these rows and their scores" onClick=${remove} />
+          </div>
+          <${Picker} label="Predict" names=${doc.model.nodes.map((node) => node.name)} chosen=${targets}
+            onChange=${setPicked} titleOf=${(name) => nameText(doc.model, name)} />
+          <${Note}>The column of a predicted variable is never used as evidence.<//>
+          <${Check} label="Take a value that the model does not know as missing" checked=${forgiving}
+            onChange=${setForgiving} />
+          ${
+            (job.running || job.error || fresh) &&
+            html`<${JobStatus} job=${job} onCancel=${() => job.act("learn.cancel_scoring")} />`
+          }
+          <div><${Button} kind="primary" icon="play" aria-disabled=${job.running}
+            onClick=${() => job.running || job.act("learn.score", { targets, unknown })}>Score<//></div>
+        </section>`
+      }
+      ${fresh && status.state === "done" && html`<${Scored}
+        key=${status.id} job=${status.id} scores=${status.scores}
+      />`}
     </div>
   </div>`;
 }
@@ -72,7 +80,7 @@ function Scored({ job, scores: { rows, impossible, headers, preview, notices } }
   useEffect(() => void card.current.scrollIntoView({ block: "nearest" }), []);
   const ruledOut = impossible > 0 && `The model rules out ${counted(impossible, "row")}, whose answers are left empty.`;
   const cell = (value) =>
-    (typeof value === "number" ? html`<td class="number">${figure(value)}</td>` : html`<td>${value ?? "–"}</td>`);
+    typeof value === "number" ? html`<td class="number">${figure(value)}</td>` : html`<td>${value ?? "–"}</td>`;
   return html`<section class="card stack" aria-label="Scores" ref=${card}>
     <div class="row">
       <h2 class="grow analysis-title" role="status">${counted(rows, "row")} scored</h2>
@@ -83,8 +91,10 @@ function Scored({ job, scores: { rows, impossible, headers, preview, notices } }
     <div class="analysis-scroll" tabindex="0">
       <table class="data" aria-label="The first rows">
         <thead><tr><th>Row</th>
-          ${headers.map((header, at) =>
-          html`<th class=${preview.some((row) => typeof row[at] === "number") ? "number" : ""}>${header}</th>`)}
+          ${headers.map(
+            (header, at) =>
+              html`<th class=${preview.some((row) => typeof row[at] === "number") ? "number" : ""}>${header}</th>`,
+          )}
           </tr></thead>
         <tbody>${preview.map((row, place) => html`<tr><th scope="row">${place + 1}</th>${row.map(cell)}</tr>`)}</tbody>
       </table>

@@ -36,20 +36,29 @@ export function Setup({ study, job, onStart }) {
             onClick=${() => study.attempt("table", "learn.remove")} />
         </header>
         <${Problem} error=${study.errorAt("table") ?? study.errorAt("study") ?? table.problem} />
-        <${Problem} error=${faulty.length > 0 &&
-          `Correct or leave out ${some(faulty.map((column) => column.name))}. The reason is shown below.`} />
+        <${Problem} error=${
+          faulty.length > 0 &&
+          `Correct or leave out ${some(faulty.map((column) => column.name))}. The reason is shown below.`
+        } />
         <${Notices} notices=${table.notices} />
         <${Columns} study=${study} />
       </div>
     </div>
     <${Side} label="Learn">
       <${Section} title="Learn">
-        <${ChoiceField} label="Variable to predict" hint="If you name one, you will see how often the model gets it right."
-          options=${asOptions(variables, "None in particular")} value=${settings.target} onChange=${study.set("target")} />
-        <${JobStatus} job=${job.running || job.error ? job : { status: null }} onCancel=${() => job.act("learn.cancel")} />
-        ${!job.running && html`<${Button} kind="primary" icon="play"
+        <${ChoiceField} label="Variable to predict"
+          hint="If you name one, you will see how often the model gets it right."
+          options=${asOptions(variables, "None in particular")} value=${settings.target}
+          onChange=${study.set("target")} />
+        <${JobStatus}
+          job=${job.running || job.error ? job : { status: null }} onCancel=${() => job.act("learn.cancel")}
+        />
+        ${
+          !job.running &&
+          html`<${Button} kind="primary" icon="play"
           onClick=${() => onStart("learn")}>Learn a new network<//>
-          <${Fit} study=${study} onStart=${() => onStart("fit")} />`}
+          <${Fit} study=${study} onStart=${() => onStart("fit")} />`
+        }
       <//>
       <${Rules} study=${study} variables=${variables} />
       <${Section}>
@@ -58,14 +67,24 @@ export function Setup({ study, job, onStart }) {
         <${Checks} study=${study} />
       <//>
     <//>
-    ${replacing && html`<${Dialog} title="Another table" onClose=${() => setReplacing(false)}>
-      <${TableDrop} label="Choose or drop a table" hint="Your settings stay for columns of the same name." send=${send} />
-    <//>`}`;
+    ${
+      replacing &&
+      html`<${Dialog} title="Another table" onClose=${() => setReplacing(false)}>
+        <${TableDrop}
+          label="Choose or drop a table" hint="Your settings stay for columns of the same name." send=${send}
+        />
+      <//>`
+    }`;
 }
 
 function some(names) {
   const rest = names.length - FEW_NAMES;
-  return names.slice(0, FEW_NAMES).map((name) => `“${name}”`).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+  return (
+    names
+      .slice(0, FEW_NAMES)
+      .map((name) => `“${name}”`)
+      .join(", ") + (rest > 0 ? ` and ${rest} more` : "")
+  );
 }
 
 function Fit({ study, onStart }) {
@@ -85,6 +104,10 @@ function Fit({ study, onStart }) {
       Fitting keeps the open model's arcs, states and bins.
       ${result.hidden.length > 0 && ` There is no column for ${some(result.hidden)}, so that is inferred.`}
     <//>
-    ${model.kind === "dynamic" &&
-    [key("time", "Time column", "None: rows are in order"), key("sequence", "Sequence column", "None: one sequence")]}`;
+    ${
+      model.kind === "dynamic" && [
+        key("time", "Time column", "None: rows are in order"),
+        key("sequence", "Sequence column", "None: one sequence"),
+      ]
+    }`;
 }

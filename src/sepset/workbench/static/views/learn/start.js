@@ -1,7 +1,7 @@
 // Before there is a table: drop one in, or draw cases from the open model.
 import { html, useState } from "../../core/preact.js";
 import { useStore } from "../../core/store.js";
-import { UPLOAD_LIMIT } from "../../core/http.js";
+import { LIMIT_TEXT } from "../../core/http.js";
 import { Button, Problem } from "../../parts/index.js";
 import { NumberEntry } from "../analysis/fields.js";
 import { TableDrop } from "../analysis/table-drop.js";
@@ -20,17 +20,23 @@ export function Start({ study }) {
       <h1>Learn from past cases</h1>
       <p class="muted">${ABOUT_TABLES}</p>
       <${TableDrop} label="Choose or drop a table" send=${uploadTo(study)}
-        hint=${`CSV, Excel or Parquet, up to ${Math.round(UPLOAD_LIMIT / 2 ** 20)} MiB`} />
-      ${model.kind === "network" && model.nodes.length > 0 &&
-      html`<section class="card stack" aria-label="Draw cases">
-        <b>No table at hand?</b>
-        <span class="muted">Draw made-up cases from the open model, and see how much of it learning finds again.</span>
-        <div class="row">
-          <${NumberEntry} whole required class="learn-count" aria-label="Cases to draw" value=${rows} onChange=${setRows} />
-          <${Button} onClick=${() => study.attempt("draw", "learn.draw", () => ({ rows }))}>Draw cases<//>
-        </div>
-        <${Problem} error=${study.errorAt("draw")} />
-      </section>`}
+        hint=${`CSV, Excel or Parquet, up to ${LIMIT_TEXT}`} />
+      ${
+        model.kind === "network" && model.nodes.length > 0 &&
+        html`<section class="card stack" aria-label="Draw cases">
+          <b>No table at hand?</b>
+          <span class="muted">
+            Draw made-up cases from the open model, and see how much of it learning finds again.
+          </span>
+          <div class="row">
+            <${NumberEntry}
+              whole required class="learn-count" aria-label="Cases to draw" value=${rows} onChange=${setRows}
+            />
+            <${Button} onClick=${() => study.attempt("draw", "learn.draw", () => ({ rows }))}>Draw cases<//>
+          </div>
+          <${Problem} error=${study.errorAt("draw")} />
+        </section>`
+      }
     </div>
   </div>`;
 }

@@ -8,7 +8,14 @@ const PAUSE_MS = 700;
 
 export function useStudy(id) {
   const [, redraw] = useState(0);
-  const own = useRef({ kept: null, waiting: [], refusal: null, outdated: false, pause: null, queue: Promise.resolve() }).current;
+  const own = useRef({
+    kept: null,
+    waiting: [],
+    refusal: null,
+    outdated: false,
+    pause: null,
+    queue: Promise.resolve(),
+  }).current;
   const changed = () => redraw((count) => count + 1);
 
   /** Ask after all earlier requests, so that answers are taken in order. Throws if refused. */
@@ -27,7 +34,10 @@ export function useStudy(id) {
 
   /** Make a request whose refusal is to show at `place`. Says whether it went through. */
   async function attempt(place, action, args) {
-    const error = await request(action, args).then(() => null, (refused) => refused);
+    const error = await request(action, args).then(
+      () => null,
+      (refused) => refused,
+    );
     own.refusal = error && { place, error };
     changed();
     return !error;
@@ -73,4 +83,5 @@ export function useStudy(id) {
 const VARIABLES = new Set(["states", "bins", "numbers"]);
 
 /** The names of the columns that become variables. */
-export const variablesOf = (table) => table.columns.filter((column) => VARIABLES.has(column.use)).map((column) => column.name);
+export const variablesOf = (table) =>
+  table.columns.filter((column) => VARIABLES.has(column.use)).map((column) => column.name);

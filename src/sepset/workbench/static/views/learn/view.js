@@ -11,7 +11,11 @@ import { Setup } from "./setup.js";
 import { Start } from "./start.js";
 import { useStudy } from "./study.js";
 
-const STEPS = [["table", "1  Table and rules"], ["result", "2  Result"], ["score", "3  Score rows"]];
+const STEPS = [
+  ["table", "1  Table and rules"],
+  ["result", "2  Result"],
+  ["score", "3  Score rows"],
+];
 const lastStep = new Map();
 
 export default function View() {
@@ -44,14 +48,18 @@ function Learning({ id }) {
   let body = html`<div class="page">
     <${Problem} error=${study.errorAt("study")} />${!study.errorAt("study") && html`<${Busy} />`}</div>`;
   if (study.loaded && step === "table") {
-    body = study.table ? html`<${Setup} study=${study} job=${job} onStart=${start} />` : html`<${Start} study=${study} />`;
+    body = study.table
+      ? html`<${Setup} study=${study} job=${job} onStart=${start} />`
+      : html`<${Start} study=${study} />`;
   } else if (study.loaded && step === "result") {
     body = html`<${Result} study=${study} job=${job} learned=${learned} onBack=${() => go("table")} />`;
   } else if (study.loaded && step === "score") {
     body = html`<${Scores} target=${study.settings.target} />`;
   }
   return html`<div class="learn">
-    <div class="learn-steps" ref=${steps}><${Segmented} label="Step" options=${STEPS} value=${step} onChange=${go} /></div>
+    <div class="learn-steps" ref=${steps}>
+      <${Segmented} label="Step" options=${STEPS} value=${step} onChange=${go} />
+    </div>
     <div class="learn-body">${body}</div>
   </div>`;
 }

@@ -29,11 +29,16 @@ export function Entered({ doc, variable, mode, meaning, repeating, fixed }) {
     html`<${Cell} node=${node} label=${label} finding=${findings.get(name)} refused=${refusal?.name === name}
       onChange=${(value) => enter(name, node, value)} />`;
   const row = (node) => html`<tr key=${node.name}>
-    <th scope="row">${nameText(doc.model, node.name)} ${node.role === "decision" &&
-      html`<span class="tag">decision</span>`}</th>
-    ${fixed.includes(node.name)
-      ? html`<td colspan=${doc.steps}>${cell(node, node.name, node.name)} <span class="muted">at every step</span></td>`
-      : steps.map((step) => html`<td>${cell(node, `${node.name}@${step}`, `${node.name} at step ${step}`)}</td>`)}
+    <th scope="row">${nameText(doc.model, node.name)} ${
+      node.role === "decision" && html`<span class="tag">decision</span>`
+    }</th>
+    ${
+      fixed.includes(node.name)
+        ? html`<td colspan=${doc.steps}>
+          ${cell(node, node.name, node.name)} <span class="muted">at every step</span>
+        </td>`
+        : steps.map((step) => html`<td>${cell(node, `${node.name}@${step}`, `${node.name} at step ${step}`)}</td>`)
+    }
   </tr>`;
   return html`<${Series} answer=${answer} graph=${doc.model} meaning=${meaning}>
     <section class="card stack" aria-label="Observations">
@@ -52,8 +57,10 @@ export function Entered({ doc, variable, mode, meaning, repeating, fixed }) {
           ${doc.model.kind === "dynamic-diagram" && " Decisions left open follow the best policy."}
         <//>
         <span class="grow" />
-        ${doc.model.kind === "dynamic-diagram" &&
-          html`<${Button} small onClick=${() => showView("decide")}>What to do next<//>`}
+        ${
+          doc.model.kind === "dynamic-diagram" &&
+          html`<${Button} small onClick=${() => showView("decide")}>What to do next<//>`
+        }
       </div>
     </section>
   <//>`;

@@ -39,13 +39,18 @@ function Lines({ series: { variable, states, labels, rows, forecastFrom } }) {
   const series = lines.map((line) => ({ ...line, markers: rows.length <= MOST_MARKED }));
   return html`<${Chart} label=${`${variable} over ${labels.length} steps`} x=${x} y=${y} series=${series} shade=${shade}
     width=${940} height=${250} />
-    ${states.length > MOST_SERIES &&
-      html`<${Note}>These are the ${MOST_SERIES} of ${states.length} states that become likeliest.<//>`}`;
+    ${
+      states.length > MOST_SERIES &&
+      html`<${Note}>These are the ${MOST_SERIES} of ${states.length} states that become likeliest.<//>`
+    }`;
 }
 
 function ofStates(states, rows) {
   const peaks = states.map((_, state) => Math.max(...rows.map((row) => row[state])));
-  const drawn = [...states.keys()].sort((a, b) => peaks[b] - peaks[a]).slice(0, MOST_SERIES).sort((a, b) => a - b);
+  const drawn = [...states.keys()]
+    .sort((a, b) => peaks[b] - peaks[a])
+    .slice(0, MOST_SERIES)
+    .sort((a, b) => a - b);
   const line = (state) => ({
     name: states[state],
     points: rows.map((row, step) => [step, row[state], `${states[state]}: ${percent(row[state])}`]),
@@ -66,14 +71,20 @@ function Numbers({ series: { variable, states, labels, rows, forecastFrom } }) {
     <summary>As numbers</summary>
     <div class="analysis-scroll" tabindex="0" role="group" aria-label="Numbers by step">
       <table class="data time-grid" aria-label=${`${variable} by step`}>
-        <thead><tr><th>Step</th>${labels.map((label) => html`<th scope="col" class="number">${label}</th>`)}</tr></thead>
+        <thead>
+          <tr><th>Step</th>${labels.map((label) => html`<th scope="col" class="number">${label}</th>`)}</tr>
+        </thead>
         <tbody>
-          ${headings.map((heading, place) => html`<tr>
+          ${headings.map(
+            (heading, place) => html`<tr>
             <th scope="row">${heading}</th>
-            ${rows.map((row, step) =>
-              html`<td class=${`number${step >= forecastFrom ? " time-forecast" : ""}`} data-value=${row[place]}>
-                ${text(row[place])}</td>`)}
-          </tr>`)}
+            ${rows.map(
+              (row, step) =>
+                html`<td class=${`number${step >= forecastFrom ? " time-forecast" : ""}`} data-value=${row[place]}>
+                ${text(row[place])}</td>`,
+            )}
+          </tr>`,
+          )}
         </tbody>
       </table>
     </div>

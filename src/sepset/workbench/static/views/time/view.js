@@ -10,8 +10,14 @@ import { nameText } from "../analysis/wording.js";
 import { Entered } from "./entered.js";
 import { Recorded } from "./recorded.js";
 
-const SOURCES = [["entered", "Entered by step"], ["recorded", "From a table"]];
-const MODES = [["filter", "At the time"], ["smooth", "In hindsight"]];
+const SOURCES = [
+  ["entered", "Entered by step"],
+  ["recorded", "From a table"],
+];
+const MODES = [
+  ["filter", "At the time"],
+  ["smooth", "In hindsight"],
+];
 const MEANINGS = {
   filter: "Filtering: what was believed at each step, from the observations up to then.",
   smooth: "Smoothing: what is believed about each step, from all the observations.",
@@ -22,7 +28,8 @@ export default function View() {
   if (doc.model.kind.startsWith("dynamic")) return html`<${Tracking} key=${doc.id} doc=${doc} />`;
   return html`<${Elsewhere} title="This model does not change over time" views=${[["explore", "Go to Explore"]]}
     example=${["umbrella", "Umbrella"]}>
-    This view follows beliefs from step to step. It needs a dynamic model, in which a variable depends on the step before.
+    This view follows beliefs from step to step. It needs a dynamic model, in which a variable depends on the step
+    before.
   <//>`;
 }
 
@@ -33,7 +40,8 @@ function Tracking({ doc }) {
   const [edition, changed] = useEdition();
   const layout = useAnswer("time.layout", {});
   const table = useAnswer("time.table", { edition });
-  if (!layout.result) return html`<div class="page">
+  if (!layout.result)
+    return html`<div class="page">
     <${Problem} error=${layout.error} />${layout.busy && html`<${Busy} />`}</div>`;
 
   const graph = doc.model;
@@ -51,15 +59,20 @@ function Tracking({ doc }) {
       <div class="time-bar">
         <${ChoiceField} label="Follow" options=${names.map((name) => [name, nameText(graph, name)])} value=${variable}
           onChange=${setPicked} />
-        ${!filtersOnly && html`<${Segmented} label="Observations that count" options=${MODES} value=${mode}
-          onChange=${setMode} />`}
+        ${
+          !filtersOnly &&
+          html`<${Segmented} label="Observations that count" options=${MODES} value=${mode}
+          onChange=${setMode} />`
+        }
         <span class="grow" />
         <${Segmented} label="Source of observations" options=${SOURCES} value=${source} onChange=${setSource} />
       </div>
-      ${source === "entered"
-        ? html`<${Entered} ...${shared} repeating=${repeating} fixed=${fixed} />`
-        : html`<${Recorded} ...${shared} table=${table} edition=${edition}
-          onChange=${() => (setSource(source), changed())} />`}
+      ${
+        source === "entered"
+          ? html`<${Entered} ...${shared} repeating=${repeating} fixed=${fixed} />`
+          : html`<${Recorded} ...${shared} table=${table} edition=${edition}
+          onChange=${() => (setSource(source), changed())} />`
+      }
     </div>
   </div>`;
 }
