@@ -118,7 +118,7 @@ def _commit_if_possible(call: Call, known: Known, label: str) -> dict[str, Any]:
     checked_findings(snapshot.intervened, known.findings)
     try:
         if (answer := _beliefs_if_prompt(snapshot)) is None:
-            snapshot.case.log_evidence  # noqa: B018  It finds a clash, for much less than all the posteriors cost.
+            snapshot.case.log_partition  # noqa: B018  It finds a clash, for much less than all the posteriors cost.
     except SepsetError as error:
         if isinstance(error, ImpossibleEvidenceError) or "error" not in beliefs(call)["beliefs"]:
             raise
