@@ -4,6 +4,7 @@ import logging
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,6 @@ from benchmarks.harness import Table, figure, process_cost, ratio
 from benchmarks.networks import unpacked
 from tests.support.cluster import local_cluster
 
-ITERATIONS = 20
 PART_ROWS = 100_000
 
 
@@ -39,19 +39,25 @@ def scaling(net: ss.Network, folder: Path) -> Table:
     table = Table(
         "Two workers against one",
         "Whole calls on alarm, reading included. Each worker is a process with one thread, and the client and the "
-        "scheduler share the machine's cores with them. EM has a fifth of the cells missing and runs "
-        f"{ITERATIONS} iterations. Every result equals, bit for bit, that of one process.",
+        "scheduler share the machine's cores with them. EM has a fifth of the cells missing. "
+        "Every result equals, bit for bit, that of one process.",
         ["Job", "No cluster, s", "One worker, s", "Two workers, s", "Ratio", "CPU of client and scheduler, s"],
     )
     rows = net.sample(20_000, seed=0)
 
-    def bootstrap(client, replicates=500):
-        return ss.average_models(rows, "bootstrap", replicates=replicates, executor=client).arc_probabilities
+    def bootstrap(client, replicates, count=20_000):
+        return ss.average_models(rows[:count], "bootstrap", replicates=replicates, executor=client).arc_probabilities
 
-    def em(client, iterations=ITERATIONS, data=folder):
+    def em(client, iterations, data=folder):
         return ss.fit(net.dag, data, max_iterations=iterations, tolerance=0, executor=client).report.trace
 
-    jobs = {"Bootstrap, 500 replicates of 20,000 rows": bootstrap, "EM, 1,000,000 rows of Parquet": em}
+    few = pl.read_parquet(sorted(folder.iterdir())[:2])
+    jobs = {
+        "Bootstrap, 2,000 replicates of 2,000 rows": partial(bootstrap, replicates=2000, count=2000),
+        "Bootstrap, 500 replicates of 20,000 rows": partial(bootstrap, replicates=500),
+        "EM, 30 iterations on 200,000 rows in memory": partial(em, iterations=30, data=few),
+        "EM, 10 iterations on 1,000,000 rows of Parquet": partial(em, iterations=10),
+    }
     found = {name: [] for name in jobs}
     for workers in (1, 2):
         with local_cluster(workers) as client:
@@ -87,5 +93,5 @@ def run() -> list[Table]:
     logging.getLogger("sepset").setLevel(logging.ERROR)
     net = ss.load(unpacked("alarm"))
     with tempfile.TemporaryDirectory() as folder:
-        folders = {parts: write_with_holes(net, parts, Path(folder, str(parts))) for parts in (3, 10, 30)}
+        folders = {parts: write_with_holes(net, parts, Path(folder, str(parts))) for parts in (2, 10, 20)}
         return [scaling(net, folders.pop(10)), streaming(net, folders)]

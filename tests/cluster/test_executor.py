@@ -1,9 +1,11 @@
 """The executor interface, on threads and on worker processes."""
 
+import logging
 import os
 import socket
 import sys
 import time
+from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
@@ -15,7 +17,7 @@ from sepset.runtime.cluster import connection
 from sepset.runtime.executors import THREADS, current_executor, running_on
 from sepset.runtime.notices import holding_notices, notice
 from sepset.runtime.threads import thread_count
-from tests.support.cluster import local_cluster
+from tests.support.cluster import local_cluster, started_by_commands
 
 
 @pytest.fixture(params=["threads", "cluster"])
@@ -122,6 +124,50 @@ def test_a_scheduler_without_workers_and_a_closed_client_are_errors(monkeypatch)
         pass
     with pytest.raises(ss.ClusterError, match="closed"), running_on(client):
         pass
+
+
+def test_a_lost_scheduler_is_one_error_during_a_pass_and_after_it(caplog, monkeypatch, tmp_path):
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [caplog.handler])
+    with started_by_commands(tmp_path) as (address, scheduler), running_on(address) as executor:
+        results = executor.map(abs, range(10**9))
+        next(results)
+        monkeypatch.setattr(executor._client, "_timeout", 0.3)  # For how long it tries to connect again.
+        scheduler.kill()
+        for work in (partial(sum, results), partial(executor.keep, abs, [1])):
+            with pytest.raises(ss.ClusterError, match="scheduler"):
+                work()
+    assert not [record for record in caplog.records if record.name == "distributed.client"]
+
+
+def test_a_few_tasks_on_one_shared_value_go_to_different_workers(cluster):
+    with running_on(cluster) as executor:
+        held = executor.share(0)
+        found = executor.map(lambda own: own.get() + os.getpid(), [held] * 2)
+        assert set(found) == set(cluster.run(os.getpid).values())
+
+
+def test_a_pass_costs_the_scheduler_one_message(cluster, monkeypatch):
+    sent, send = [], cluster._send_to_scheduler
+    with running_on(cluster) as executor:
+        parts = executor.keep(abs, range(2 * executor.width))
+        monkeypatch.setattr(cluster, "_send_to_scheduler", lambda message: sent.append(message["op"]) or send(message))
+        assert list(executor.map(lambda part: part.get(), parts)) == list(range(2 * executor.width))
+    assert sent.count("update-graph") == 1
+
+
+def test_work_that_is_given_up_leaves_no_tasks_behind(cluster):
+    def left():
+        return [key for key in list(cluster.cluster.scheduler.tasks) if str(key).startswith("sepset_sleep")]
+
+    with running_on(cluster) as executor:
+        results = executor.map(time.sleep, [0.01] * 10**5)
+        next(results)
+        assert left()
+        results.close()
+    deadline = time.monotonic() + 60
+    while left() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not left()
 
 
 def test_workers_of_another_version_are_named(cluster, monkeypatch):

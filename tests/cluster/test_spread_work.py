@@ -69,7 +69,7 @@ def test_samplers(cluster, method, limit):
     if method == "gibbs":  # Each batch of sweeps is a pass, so it gets few.
         options |= {"block_cells": 8, "chains": 4, **({"samples": 40} if "samples" in limit else {"precision": 0.05})}
     spread, alone = ASIA.given(FINDINGS, executor=cluster, **options), ASIA.given(FINDINGS, **options)
-    with workers_helping(cluster, all if "samples" in limit else any):
+    with workers_helping(cluster, 2 if "samples" in limit else 1):
         found = spread["lung"]
     assert np.array_equal(found, alone["lung"])
     assert spread.accuracy.facts == alone.accuracy.facts

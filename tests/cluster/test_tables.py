@@ -71,6 +71,27 @@ def test_empty_partitions_do_no_harm(cluster, table):
     assert fingerprint(ss.fit(ASIA.dag, frame, executor=cluster)) == fingerprint(ss.fit(ASIA.dag, table[1500:2501]))
 
 
+def test_frames_that_dask_reads_itself(cluster, table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # The workers have another folder.
+    table.write_csv("rows.csv")
+    partitioned(table, 3).to_parquet("rows")
+    dag = ss.DAG([*ASIA.dag.arcs, ("smoke", "late")])
+    for frame in (dd.read_csv("rows.csv", blocksize=50_000), dd.read_parquet("rows")):
+        assert fingerprint(ss.fit(dag, frame, executor=cluster)) == fingerprint(ss.fit(dag, table))
+
+
+def test_categories_that_differ_between_partitions(cluster, table):
+    dag, unknown = ss.DAG([("smoke", "late")]), partitioned(table, 3).astype("category")
+    expected = ss.fit(dag, table.to_pandas().astype("category"))
+    assert fingerprint(ss.fit(dag, unknown, executor=cluster)) == fingerprint(expected)
+
+
+def test_fractional_weights_agree_but_for_rounding(cluster, table):
+    table = table.with_columns(weight=pl.int_range(4000).sqrt())
+    spread = ss.score(ASIA.dag, partitioned(table, 3), weights="weight", executor=cluster)
+    assert spread == pytest.approx(ss.score(ASIA.dag, table, weights="weight"), rel=1e-13)
+
+
 def test_a_search_outlives_a_worker_that_held_rows(cluster, table):
     with killing_a_worker(cluster, "Counting", after=2):
         learned = ss.learn(partitioned(table, 4), executor=cluster)
@@ -124,7 +145,7 @@ def test_commands_on_a_scheduler(cluster, table, run, tmp_path, monkeypatch, com
     def outcome(*more):
         return (done := run(*command, *more)).code, done.out, [path.read_bytes() for path in tmp_path.glob("OUT.*")]
 
-    with workers_helping(cluster, any):
+    with workers_helping(cluster, 1):
         spread = outcome("--scheduler", cluster.scheduler.address)
     assert spread == outcome()
     assert spread[0] == 0

@@ -4,7 +4,9 @@ import itertools
 import logging
 import os
 import signal
-from contextlib import contextmanager, nullcontext
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from distributed import Client, LocalCluster
 
@@ -23,17 +25,36 @@ def local_cluster(workers, threads=1):
         yield client
 
 
+@contextmanager
+def started_by_commands(folder):
+    """Run `dask scheduler` and `dask worker`. Yield the scheduler's address and its process."""
+    note = folder / "scheduler.json"
+    options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", note]
+    roles = ["scheduler", "--port", "0"], ["worker", "--no-nanny", "--nthreads", "1", "--local-directory", folder]
+    with ExitStack() as stack:
+        processes = []
+        for role in roles:
+            command = [sys.executable, "-m", "dask", *role, *options]
+            processes.append(stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL)))
+            stack.callback(processes[-1].kill)
+        with Client(scheduler_file=str(note), set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=120)
+            address = client.scheduler.address
+        yield address, processes[0]
+
+
 def tasks_done(client):
-    """Return how many tasks each worker has run so far."""
-    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+    """Return how many tasks the workers have finished so far, other than taking in a shared value."""
+    kinds = client.cluster.scheduler.task_prefixes
+    return sum(kind.state_counts["memory"] for name, kind in list(kinds.items()) if name != "sepset_shared")
 
 
 @contextmanager
-def workers_helping(client, how_many=all):
-    """Fail unless `all` or `any` of the workers run some task during this block."""
+def workers_helping(client, least=2):
+    """Fail unless the workers run so many tasks during this block. Which of them does is for dask to say."""
     before = tasks_done(client)
     yield
-    assert how_many(count > before[worker] for worker, count in tasks_done(client).items())
+    assert tasks_done(client) >= before + least
 
 
 @contextmanager

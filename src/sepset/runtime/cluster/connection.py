@@ -1,10 +1,12 @@
 """Reach a scheduler, and make sure that its workers can do the work before any is sent."""
 
 import asyncio
+import logging
 import os
+import threading
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from os import PathLike
@@ -12,11 +14,12 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sepset.errors import ClusterError, listing
+from sepset.errors import ClusterError, SepsetError, listing
 from sepset.runtime.extras import import_extra
 
 CONNECT_SECONDS = 5.0
 FIRST_WORKER_SECONDS = 5.0  # Workers that were started along with the scheduler take a moment to join it.
+LOGGERS = "distributed.client", "distributed.batched", "distributed.core", "tornado.application", "asyncio"
 
 _checked: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
 
@@ -28,9 +31,49 @@ def connected(executor: Any) -> Iterator[Any]:
         client = executor
         if isinstance(executor, str):
             client = _open(executor)
+            _silence(client, stack)
             stack.callback(client.close)
-        _check_workers(client)
+        with naming_failures(client):
+            _check_workers(client)
         yield client
+
+
+def _silence(client: Any, stack: ExitStack) -> None:
+    """Drop what the thread of our own client logs, until `stack` closes. A failure is told once, by the error."""
+
+    async def own_thread() -> int:
+        return threading.get_ident()
+
+    thread = client.sync(own_thread)
+
+    def from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    for logger in map(logging.getLogger, LOGGERS):
+        logger.addFilter(from_elsewhere)
+        stack.callback(logger.removeFilter, from_elsewhere)
+
+
+@contextmanager
+def naming_failures(client: Any) -> Iterator[None]:
+    """Turn the many errors by which dask tells of a failing cluster into a `ClusterError`."""
+    distributed = import_extra("distributed", "dask")
+    try:
+        yield
+    except SepsetError:
+        raise
+    except distributed.KilledWorker:
+        raise ClusterError(
+            "Several workers died, one after another, on the same task. They may be short of memory: "
+            "raise their --memory-limit, or use smaller partitions."
+        ) from None
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | distributed.comm.CommClosedError):
+            raise
+        raise ClusterError(
+            "The connection to the dask scheduler was lost, or the work was cancelled there. "
+            "Make sure that the scheduler is running, and try again."
+        ) from None
 
 
 def _open(address: str) -> Any:

@@ -1,27 +1,32 @@
 """The executor interface over a `dask.distributed` client."""
 
+import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial
+from itertools import cycle, islice, takewhile
+from operator import length_hint
 from os import PathLike
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from sepset.errors import ClusterError
-from sepset.runtime.cluster.connection import check_files, worker_threads
+from sepset.runtime.cluster.connection import check_files, naming_failures, worker_threads
 from sepset.runtime.executors import Held, Here
 from sepset.runtime.extras import import_extra
 
 dask = import_extra("dask", "dask")
 distributed = import_extra("distributed", "dask")
 
-from sepset.runtime.cluster.parcels import Handle, Outcome, Parcel, Task, itself, pack, receipt  # noqa: E402
+from sepset.runtime.cluster.parcels import Handle, Outcome, Parcel, Task, call, itself, pack, receipt  # noqa: E402
 
 T = TypeVar("T")
 R = TypeVar("R")
+Call = tuple[Callable[..., Any], list[Any]]  # A function, and dask's futures and delayed values for its arguments.
 
-AHEAD = 4  # Tasks under way for each thread: enough that no worker waits for the client.
+WAVE = 2  # Tasks sent at once for each thread. Two waves are under way, so that no worker waits for the client.
+MOST_FETCHED, GATHER_SECONDS = 8, 0.3  # How many results are fetched at once, and how long one waits for the others.
 SHARE_BYTES = 1 << 17  # A larger function is sent once, and not with each task.
 LOOK_SECONDS = 2.0  # How often a long wait makes sure that there still are workers.
 REPLACEMENT_SECONDS = 30.0  # How long to wait for a new worker when all have died.
@@ -31,8 +36,8 @@ TASK_SECONDS, TASK_BYTES = 0.15, 1 << 22  # Quick items are sent together, up to
 class _Pace:
     """Puts items together in tasks that are long enough to repay what dask spends on each."""
 
-    def __init__(self) -> None:
-        self._count = 1
+    def __init__(self, width: int) -> None:
+        self._width, self._count = width, 1
 
     def follow(self, outcome: Outcome) -> None:
         done = len(outcome.values)
@@ -42,16 +47,26 @@ class _Pace:
     def batches(self, items: Iterable[Any]) -> Iterator[tuple[list[Parcel], dict[Any, Any]]]:
         """Yield packed items, with the sources that they need. An item that needs any goes alone, to where they are."""
         parcels: list[Parcel] = []
-        for parcel, needs in map(pack, items):
+        rest = iter(items)
+        for parcel, needs in map(pack, rest):
             if needs and parcels:
                 yield parcels, {}
                 parcels = []
             parcels.append(parcel)
-            if needs or len(parcels) >= self._count or len(parcels) * len(parcel.packed) > TASK_BYTES:
+            share = length_hint(rest, sys.maxsize) // self._width  # Tasks shrink, so that the workers end together.
+            count = min(self._count, max(share, self._count // 8))
+            if needs or len(parcels) >= count or len(parcels) * len(parcel.packed) > TASK_BYTES:
                 yield parcels, needs
                 parcels = []
         if parcels:
             yield parcels, {}
+
+
+def _need_the_same_shared(calls: list[Call]) -> bool:
+    """Say whether there are several calls, and all need the same values, which were sent by `share`."""
+    first, *others = ([source.key for source in sources] for _, sources in calls)
+    shared = all(str(key).startswith("sepset_shared-") for key in first)
+    return bool(first and others) and shared and all(keys == first for keys in others)
 
 
 class Cluster:
@@ -61,23 +76,26 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self.width = sum(worker_threads(client, REPLACEMENT_SECONDS).values())
+        threads = worker_threads(client, REPLACEMENT_SECONDS)
+        self.width = sum(threads.values())
+        self._places = [one for turn in range(max(threads.values())) for one, count in threads.items() if count > turn]
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        pace = _Pace()
+        pace = _Pace(self.width)
         for outcome in self._in_order(self._submitted(function, items, pace)):
             pace.follow(outcome)
             yield from outcome.deliver()
 
     def keep(self, function: Callable[[T], R], items: Iterable[T], *, wait: bool = True) -> list[Held[R]]:
+        waves = self._submitted(function, items, _Pace(self.width))
         if not wait:
-            return [Handle(future, self._fetch) for future in self._submitted(function, items, _Pace())]
+            return [Handle(future, self._fetch) for wave in waves for future in wave]
         handles: list[Held[R]] = []
 
-        def receipts() -> Iterator[Any]:
-            for future in self._submitted(function, items, _Pace()):
-                handles.append(Handle(future, self._fetch))
-                yield self._submit("receipt", receipt, future)
+        def receipts() -> Iterator[list[Any]]:
+            for wave in waves:
+                handles.extend(Handle(future, self._fetch) for future in wave)
+                yield self._submit("receipt", [(receipt, [future]) for future in wave])
 
         for outcome in self._in_order(receipts()):
             list(outcome.deliver())
@@ -90,58 +108,73 @@ class Cluster:
         return [Handle(delayed, self._fetch) for delayed in frame.to_delayed()]
 
     def require_files(self, paths: Iterable[str | PathLike[str]]) -> None:
-        check_files(self._client, paths)
+        with naming_failures(self._client):
+            check_files(self._client, paths)
 
     def _shared(self, parcel: Parcel, needs: dict[Any, Any]) -> Handle:
         # A task, unlike a scattered value, stays with the scheduler and so outlives the workers that hold its result.
-        return Handle(self._submit("shared", itself, parcel), self._fetch, needs)
+        return Handle(self._submit("shared", [(partial(itself, parcel), [])])[0], self._fetch, needs)
 
     def _fetch(self, handle: Handle) -> Any:
         return next(self.map(lambda held: held.get(), [handle]))
 
-    def _submitted(self, function: Callable[[T], R], items: Iterable[T], pace: _Pace) -> Iterator[Any]:
+    def _submitted(self, function: Callable[[T], R], items: Iterable[T], pace: _Pace) -> Iterator[list[Any]]:
+        """Send the tasks a wave at a time, which costs dask far less than one by one. Yield each wave's futures."""
         held, common = pack(Here(function))
         if len(held.packed) > SHARE_BYTES:
             held, common = pack(self.share(function))
         name = getattr(getattr(function, "func", function), "__name__", "task").strip("_<>")
-        for parcels, own in pace.batches(items):
-            needs = common | own
-            yield self._submit(name, Task(held, parcels, tuple(needs)).run, *needs.values())
+        batches = ((parcels, common | own) for parcels, own in pace.batches(items))
+        calls = ((Task(held, parcels, tuple(needs)).run, list(needs.values())) for parcels, needs in batches)
+        waves = iter(lambda: list(islice(calls, WAVE * self.width)), [])
+        for number, wave in enumerate(waves):
+            if number or not _need_the_same_shared(wave):
+                yield self._submit(name, wave)
+            else:  # Dask would give so few tasks all to the worker that has the value, and even them out only later.
+                dealt = zip(wave, cycle(self._places))
+                yield [self._submit(name, [one], workers=[place], allow_other_workers=True)[0] for one, place in dealt]
 
-    def _submit(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        key = f"sepset_{name}-{uuid4().hex}"
-        with warnings.catch_warnings():
+    def _submit(self, name: str, calls: list[Call], **placement: Any) -> list[Any]:
+        keys = [f"sepset_{name}-{uuid4().hex}" for _ in calls]
+        with naming_failures(self._client), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # It advises scattering; see `_shared`.
-            if any(map(dask.is_dask_collection, arguments)):
-                return self._client.compute(dask.delayed(function, pure=False)(*arguments, dask_key_name=key))
-            return self._client.submit(function, *arguments, key=key)
+            if not any(dask.is_dask_collection(source) for _, sources in calls for source in sources):
+                return list(self._client.map(call, *zip(*calls, strict=True), key=keys, **placement))
+            lazy = dask.delayed(call, pure=False)
+            return list(
+                self._client.compute([lazy(*one, dask_key_name=key) for one, key in zip(calls, keys, strict=True)])
+            )
 
-    def _in_order(self, futures: Iterator[Any]) -> Iterator[Outcome]:
+    def _in_order(self, waves: Iterator[list[Any]]) -> Iterator[Outcome]:
         pending: deque[Any] = deque()
         try:
-            for future in futures:
-                pending.append(future)
-                if len(pending) >= AHEAD * self.width:
-                    yield self._outcome(pending.popleft())
+            for wave in waves:
+                pending.extend(wave)
+                while len(pending) > WAVE * self.width:
+                    yield from self._first_outcomes(pending)
             while pending:
-                yield self._outcome(pending.popleft())
+                yield from self._first_outcomes(pending)
         finally:
             for future in pending:
                 future.release()
 
-    def _outcome(self, future: Any) -> Outcome:
+    def _first_outcomes(self, pending: deque[Any]) -> list[Outcome]:
+        """Take one or more finished tasks from the front. Those that end close together are fetched together."""
+        first = list(islice(pending, min(WAVE * self.width, MOST_FETCHED)))
+        with naming_failures(self._client):
+            with suppress(TimeoutError), self._client.as_current():
+                distributed.wait(first, timeout=GATHER_SECONDS)
+            ready = list(takewhile(lambda future: future.status == "finished", first))
+            outcomes: list[Outcome] = self._client.gather(ready) if ready else [self._outcome(first[0])]
+        for _ in outcomes:
+            pending.popleft()
+        return outcomes
+
+    def _outcome(self, future: Any) -> Any:
         while True:
             try:
-                outcome: Outcome = future.result(timeout=LOOK_SECONDS)
-                return outcome
+                return future.result(timeout=LOOK_SECONDS)
             except TimeoutError:
                 if future.status == "error":
                     raise
                 worker_threads(self._client, REPLACEMENT_SECONDS)
-            except distributed.KilledWorker:
-                raise ClusterError(
-                    "Several workers died, one after another, on the same task. They may be short of memory: "
-                    "raise their --memory-limit, or use smaller partitions."
-                ) from None
-            except CancelledError:
-                raise ClusterError("The work was cancelled, or the connection to the scheduler was lost.") from None

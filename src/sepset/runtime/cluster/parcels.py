@@ -150,3 +150,7 @@ def receipt(outcome: Outcome) -> Outcome:
 
 def itself(value: Any) -> Any:
     return value
+
+
+def call(function: Callable[..., Any], arguments: list[Any]) -> Any:
+    return function(*arguments)
