@@ -145,7 +145,7 @@ def everything(size: int) -> dict:
         "why": lambda: why(net.given(findings), "V0"),
         "sensitivity": lambda: sensitivity(net.given(findings), "V0")[0],
         "tipping_points": lambda: tipping_points(net.given(findings), "V0"),
-        "simulate": lambda: simulate(Interview(net.given(findings), "V0", max_questions=2), [], cases=100),
+        "simulate": lambda: simulate(Interview(net.given(findings), "V0", max_questions=2), [], samples=100),
     }
 
 

@@ -88,20 +88,20 @@ def searches() -> list[Table]:
         (peer, ends), (climb, climbed) = bnlearn(
             frame, f"t(arcs(pc.stable(data, undirected = {str(skeleton).upper()})))", "t(arcs(mmhc(data)))"
         )
-        theirs = compare_graphs(class_of(zip(ends[::2], ends[1::2], strict=True), nodes), truth)
+        theirs = compare_graphs(truth, class_of(zip(ends[::2], ends[1::2], strict=True), nodes))
         other, other_time = timed(lambda frame=frame: pybnesian.PC().estimate(pybnesian.ChiSquare(frame)))
         both_ways = [*other.arcs(), *other.edges(), *(edge[::-1] for edge in other.edges())]
         own = warm_seconds(work := partial(ss.learn_structure, frame, "pc"))
         ratios.append(peer / own)
         pc.add(
             *(name, figure(own * 1e3), figure(peer * 1e3), ratio(peer / own)),
-            *(figure(other_time * 1e3), ratio(other_time / own), str(compare_graphs(work(), truth).shd)),
+            *(figure(other_time * 1e3), ratio(other_time / own), str(compare_graphs(truth, work()).shd)),
             str(len(theirs.missing) + len(theirs.extra) if skeleton else theirs.shd),
-            str(compare_graphs(class_of(both_ways, nodes), truth).shd),
+            str(compare_graphs(truth, class_of(both_ways, nodes)).shd),
         )
         own = warm_seconds(work := partial(ss.learn_structure, frame, "mmhc"))
         graphs = work(), ss.DAG(zip(climbed[::2], climbed[1::2], strict=True), nodes)
-        errors = (str(compare_graphs(graph, truth).shd) for graph in graphs)
+        errors = (str(compare_graphs(truth, graph).shd) for graph in graphs)
         mmhc.add(name, figure(own * 1e3), figure(climb * 1e3), ratio(climb / own), *errors)
     pc.summary = f"Geometric mean: {ratio(geometric_mean(ratios))} bnlearn."
     return [pc, mmhc]

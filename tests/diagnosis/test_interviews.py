@@ -66,7 +66,7 @@ def test_simulation_agrees_with_listing_every_case():
             expected[name]["accuracy"] += joint[cell] * (end.conclusion[0].state == truth["Skill"])
             expected[name]["questions"] += joint[cell] * len(end.answered)
             expected[name]["utility"] += joint[cell] * (TREATMENT[end.ranking.action][truth["Skill"]] - end.spent)
-    found = simulate(interview, ["Easy", "Hard"], cases=20_000)
+    found = simulate(interview, ["Easy", "Hard"], samples=20_000)
     for name, means in expected.items():
         own = getattr(found, name)
         for measure, mean in means.items():
@@ -95,7 +95,7 @@ def test_simulation_repeats_with_its_seed_and_counts_from_where_the_interview_st
         (lambda: Interview(quiz(), "Skill").run(["yes"]), "as a mapping"),
         (lambda: Interview(quiz(), "Skill").answer("Easy", "right"), "no state 'right'"),
         (lambda: Interview(ss.examples.asia(), "smoke").answer("tub", "yes").answer("either", "no"), "impossible"),
-        (lambda: simulate(Interview(quiz(), "Skill"), cases=0), "cases must be"),
+        (lambda: simulate(Interview(quiz(), "Skill"), samples=0), "samples must be"),
         (lambda: simulate(quiz()), "needs an Interview"),
     ],
 )

@@ -70,7 +70,7 @@ def test_an_interview_takes_a_number_as_an_answer(run, tmp_path):
 
 
 def test_simulated_cases_come_from_the_posterior_under_the_measurement():
-    found = ss.diagnosis.simulate(Interview(NETWORK.given({"Heat": 38.4}), "Flu"), ["Cold"], cases=5000)
+    found = ss.diagnosis.simulate(Interview(NETWORK.given({"Heat": 38.4}), "Flu"), ["Cold"], samples=5000)
     pair = joint(38.4).sum(axis=2)
     assert found.fixed.accuracy == pytest.approx(pair.max(axis=0).sum() / pair.sum(), abs=0.025)
 

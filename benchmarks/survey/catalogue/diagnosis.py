@@ -113,11 +113,11 @@ ENTRIES = [
     Entry("Interview.answer", VARIABLES, lambda interview, last: interview.answer(last, "s0").question),
     Entry("Interview.skip", VARIABLES, lambda interview, last: interview.skip(last).question),
     Entry("Interview.run", VARIABLES, lambda interview, answers: interview.run(answers)),
-    Entry("diagnosis.simulate", VARIABLES, lambda interview: diagnosis.simulate(interview, cases=200, seed=1)),
+    Entry("diagnosis.simulate", VARIABLES, lambda interview: diagnosis.simulate(interview, samples=200, seed=1)),
     Entry(
         "diagnosis.simulate, more cases",
         by_rows(1000, unit="cases"),
-        lambda interview, rows: diagnosis.simulate(interview, cases=rows),
+        lambda interview, rows: diagnosis.simulate(interview, samples=rows),
     ),
     Entry("diagnosis.why", VARIABLES, lambda case, middle: repr(diagnosis.why(case, middle))),
     Entry("Reasons.paths", VARIABLES, lambda reasons, given: reasons.paths(given[len(given) // 2])),

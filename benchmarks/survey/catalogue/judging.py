@@ -122,7 +122,7 @@ ENTRIES = [
         "learning.cross_validate", ROWS, lambda dag, frame, middle: learning.cross_validate(dag, frame, middle, folds=5)
     ),
     Entry("learning.arc_strengths", VARIABLES, lambda dag, frame: learning.arc_strengths(dag, frame)),
-    Entry("learning.compare_graphs", NODES, lambda mistaken, dag: learning.compare_graphs(mistaken, dag)),
+    Entry("learning.compare_graphs", NODES, lambda mistaken, dag: learning.compare_graphs(dag, mistaken)),
     Entry("learning.kl_divergence", VARIABLES, lambda net, fitted: learning.kl_divergence(net, fitted)),
     Entry(
         "learning.random_network", NODES, lambda size: learning.random_network(size.variables, 3, 2 / size.variables)

@@ -50,7 +50,7 @@ class Comparison(NamedTuple):
 
 
 def simulate(
-    interview: Interview, questionnaire: Names | None = None, *, cases: int = 1000, seed: int = 0
+    interview: Interview, questionnaire: Names | None = None, *, samples: int = 1000, seed: int = 0
 ) -> Comparison:
     """Compare the rest of an interview with asking all of `questionnaire`, which by default is every test left.
 
@@ -66,7 +66,7 @@ def simulate(
     """
     if not isinstance(interview, Interview):
         raise QueryError(f"simulate needs an Interview, not this {type(interview).__name__}.")
-    case, goal, count = interview.case, interview._goal, whole_number("cases", cases, 2)
+    case, goal, count = interview.case, interview._goal, whole_number("samples", samples, 2)
     left = tuple(interview.ranking._tests)
     if questionnaire is not None:
         known = observed(case)

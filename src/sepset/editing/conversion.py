@@ -21,7 +21,7 @@ from sepset.runtime.notices import notice
 from sepset.runtime.options import one_of
 
 
-def change_kind(model: AnyModel, name: str, kind: str) -> Any:
+def change_kind(model: AnyModel, variable: str, kind: str) -> Any:
     """Return the model in which a node is of another kind: see `add_node` for the kinds. Its arcs stay.
 
     Numbers are kept between tables and noisy nodes, and between Gaussian nodes and equations, as far as the new kind
@@ -32,31 +32,35 @@ def change_kind(model: AnyModel, name: str, kind: str) -> Any:
     0.01
     """
     draft, kind = Draft(model, "change_kind"), one_of("kind", kind, NEW_KINDS)
-    old = draft.nodes(name)
-    states = None if kind in STATELESS_KINDS else draft.states[name] or None
+    old = draft.nodes(variable)
+    states = None if kind in STATELESS_KINDS else draft.states[variable] or None
     if kind == "noisy-or" and states and len(states) != 2:
-        raise ModelError(f"A noisy-OR has two states, and {name!r} has {len(states)}. A noisy-MAX takes more.", name)
-    start = bound(blank(kind, states), name, ())
-    uses = [] if _role(start) == _role(old[0]) else list(draft.uses(name))
+        raise ModelError(
+            f"A noisy-OR has two states, and {variable!r} has {len(states)}. A noisy-MAX takes more.", variable
+        )
+    start = bound(blank(kind, states), variable, ())
+    uses = [] if _role(start) == _role(old[0]) else list(draft.uses(variable))
     if uses and isinstance(start, Utility | WeightedSum):
         children = listing(dict.fromkeys(child for child, _, _ in uses))
-        raise ModelError(f"A utility has no children, so first remove the arcs from {name!r} to {children}.", name)
-    prior = lazy_prior(model, name)
+        raise ModelError(
+            f"A utility has no children, so first remove the arcs from {variable!r} to {children}.", variable
+        )
+    prior = lazy_prior(model, variable)
     for child, _, parent in uses:
-        if child != name:
+        if child != variable:
             cut_arc(draft, parent, child, prior)
     for child, version, parent in uses:
-        if child != name:
+        if child != variable:
             draft.versions[child][version] = with_parent(child, draft.versions[child][version], parent, start)
     if _role(start) != _role(old[0]):
-        draft.forget_states(name)
-    elif kind == "decision" and isinstance(draft.findings.get(name), Likelihood | Belief):
-        del draft.findings[name]
-    draft.versions[name] = [start]
-    draft.put(name, [_converted(draft, name, node, kind, start) for node in old])
+        draft.forget_states(variable)
+    elif kind == "decision" and isinstance(draft.findings.get(variable), Likelihood | Belief):
+        del draft.findings[variable]
+    draft.versions[variable] = [start]
+    draft.put(variable, [_converted(draft, variable, node, kind, start) for node in old])
     changed = draft.build()
-    if averaged := dict.fromkeys(child for child, _, _ in uses if child != name):
-        notice(f"The numbers of {listing(averaged)} were averaged over the old {name!r}. Fill them in again.")
+    if averaged := dict.fromkeys(child for child, _, _ in uses if child != variable):
+        notice(f"The numbers of {listing(averaged)} were averaged over the old {variable!r}. Fill them in again.")
     return changed
 
 

@@ -42,7 +42,7 @@ class Entered:
     faults: tuple[Fault, ...]
 
 
-def enter_rows(model: AnyModel, name: str, cells: Cells, *, step: int | None = None) -> Entered:
+def enter_rows(model: AnyModel, variable: str, cells: Cells, *, step: int | None = None) -> Entered:
     """Enter numbers or their text in some cells of `sheet_of(model, name)`: all of them, or none.
 
     In a row that must sum to 1, empty cells share what is left. So does the last cell that was not entered.
@@ -53,7 +53,7 @@ def enter_rows(model: AnyModel, name: str, cells: Cells, *, step: int | None = N
     >>> enter_rows(asia(), "lung", {0: {0: 0.15, 1: 0.8}}).faults[0].message
     'This row sums to 0.95, which is 0.05 short of 1.'
     """
-    sheet = sheet_of(model, name, step)
+    sheet = sheet_of(model, variable, step)
     values, faults = sheet.values.copy(), []
     for row, entries in cells.items():
         _check_places(sheet, row, entries)
@@ -66,8 +66,10 @@ def enter_rows(model: AnyModel, name: str, cells: Cells, *, step: int | None = N
         return Entered(model, tuple(sorted(faults)))
     misses = np.abs(values.sum(axis=1) - 1)
     if sheet.rule == "distribution" and (rescaled := int((misses > EXACT).sum())):
-        notice(f"In {name!r}, {counted(rescaled, 'row')} missed 1 by up to {misses.max():.2g}, and had to be rescaled.")
-    return Entered(set_node(model, name, sheet.node_with(values), step=step), ())
+        notice(
+            f"In {variable!r}, {counted(rescaled, 'row')} missed 1 by up to {misses.max():.2g}, and had to be rescaled."
+        )
+    return Entered(set_node(model, variable, sheet.node_with(values), step=step), ())
 
 
 def _check_places(sheet: Sheet, row: int, entries: Mapping[int, Any]) -> None:

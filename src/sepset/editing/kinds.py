@@ -36,19 +36,19 @@ NEW_KINDS = ("table", "noisy-or", "noisy-max", "decision", *STATELESS_KINDS)
 """The kinds that can be made from nothing."""
 
 
-def node_of(model: AnyModel, name: str, step: int | None = None) -> Node:
+def node_of(model: AnyModel, variable: str, step: int | None = None) -> Node:
     """Return a distribution, decision, utility or weighted sum: that of `step`, or else the one that repeats."""
-    return Draft(model, "node_of").node(name, step)
+    return Draft(model, "node_of").node(variable, step)
 
 
-def kind_of(model: AnyModel, name: str, step: int | None = None) -> str:
+def kind_of(model: AnyModel, variable: str, step: int | None = None) -> str:
     """Name the kind of a node.
 
     >>> from sepset.examples import oil_wildcatter
     >>> kind_of(oil_wildcatter(), "Drill")
     'decision'
     """
-    return kind_name(node_of(model, name, step), name)
+    return kind_name(node_of(model, variable, step), variable)
 
 
 def kind_name(node: Node, name: str) -> str:

@@ -27,7 +27,7 @@ TIMINGS = ("repeating", "static", "final")
 
 def add_node(
     model: AnyModel,
-    name: str,
+    variable: str,
     states: Iterable[str] | None = None,
     *,
     kind: str = "table",
@@ -44,31 +44,31 @@ def add_node(
     ('high', 'mild', 'none')
     """
     draft = Draft(model, "add_node")
-    _check_free(model, name)
+    _check_free(model, variable)
     timing = one_of("timing", timing, TIMINGS)
     if draft.timing is not None:
-        draft.timing[name] = timing
-    draft.put(name, [blank(one_of("kind", kind, NEW_KINDS), states)])
-    draft.notes[name] = Note(position=position)
+        draft.timing[variable] = timing
+    draft.put(variable, [blank(one_of("kind", kind, NEW_KINDS), states)])
+    draft.notes[variable] = Note(position=position)
     return draft.build()
 
 
-def rename_node(model: AnyModel, name: str, new_name: str) -> Any:
+def rename_node(model: AnyModel, variable: str, new_name: str) -> Any:
     """Return the model in which a node has another name, wherever it is used."""
     if not isinstance(model, AnyModel):
         raise wrong_kind("rename_node", "a model", model)
-    if not isinstance(name, str) or name not in model:
-        raise UnknownVariableError(name, model.variables)
-    if new_name == name:
+    if not isinstance(variable, str) or variable not in model:
+        raise UnknownVariableError(variable, model.variables)
+    if new_name == variable:
         return model
     _check_free(model, new_name)
-    if name in model.annotations.notes and model.annotations.notes[name].label == name:
-        model = describe(model, name, label=new_name)
-    names = {name: new_name}
+    if variable in model.annotations.notes and model.annotations.notes[variable].label == variable:
+        model = describe(model, variable, label=new_name)
+    names = {variable: new_name}
     if isinstance(model, DirectedModel):
         return model.renamed(names)
     draft = Draft(model, "rename_node", takes_fields=True)
-    for child, version, parent in list(draft.uses(name)):
+    for child, version, parent in list(draft.uses(variable)):
         lag, nodes = draft.source(parent)[1], draft.versions[child]
         nodes[version] = nodes[version].with_parent_names({parent: previous(new_name, lag) if lag else new_name})
     draft.carry(names)
@@ -77,9 +77,9 @@ def rename_node(model: AnyModel, name: str, new_name: str) -> Any:
     return draft.build()
 
 
-def delete_nodes(model: AnyModel, *names: str) -> Any:
+def delete_nodes(model: AnyModel, *variables: str) -> Any:
     """Return the model without these nodes. Their children are averaged over them, as by `remove_arc`."""
-    draft, gone = Draft(model, "delete_nodes"), dict.fromkeys(listed(names))
+    draft, gone = Draft(model, "delete_nodes"), dict.fromkeys(listed(variables))
     orphans = set()
     for name in gone:
         draft.nodes(name)
@@ -94,31 +94,33 @@ def delete_nodes(model: AnyModel, *names: str) -> Any:
     return draft.build()
 
 
-def set_node(model: AnyModel, name: str, node: Node, *, step: int | None = None) -> Any:
+def set_node(model: AnyModel, variable: str, node: Node, *, step: int | None = None) -> Any:
     """Return the model with another distribution, decision or utility for a node. Its states stay; its arcs need not.
 
     In a dynamic model it replaces the version that serves `step`; by default, the one that goes on repeating.
     """
     draft = Draft(model, "set_node")
-    nodes = draft.nodes(name)
+    nodes = draft.nodes(variable)
     if not isinstance(node, AnyNode):
-        raise ModelError(f"{name!r} needs a distribution, decision or utility, not {a_kind(node)}.", name)
-    if node.states != draft.states[name]:
-        needed = f"the states {listing(draft.states[name])}" if draft.states[name] else "no states"
-        raise ModelError(f"The new node of {name!r} must have {needed}. Edit its states or its kind first.", name)
-    nodes[draft.version(name, step)] = node
+        raise ModelError(f"{variable!r} needs a distribution, decision or utility, not {a_kind(node)}.", variable)
+    if node.states != draft.states[variable]:
+        needed = f"the states {listing(draft.states[variable])}" if draft.states[variable] else "no states"
+        raise ModelError(
+            f"The new node of {variable!r} must have {needed}. Edit its states or its kind first.", variable
+        )
+    nodes[draft.version(variable, step)] = node
     return draft.build()
 
 
-def set_table(model: AnyModel, name: str, values: ArrayLike | Mapping[Any, Any], *, step: int | None = None) -> Any:
+def set_table(model: AnyModel, variable: str, values: ArrayLike | Mapping[Any, Any], *, step: int | None = None) -> Any:
     """Return the model with other probabilities or payoffs for a node, given as for a `Table` or `Utility`.
 
     >>> from sepset.examples import asia
     >>> set_table(asia(), "lung", {"yes": [0.2, 0.8], "no": [0.01, 0.99]}).table("lung")[0].tolist()
     [0.2, 0.8]
     """
-    node = Draft(model, "set_table").node(name, step)
-    kind = kind_name(node, name)
+    node = Draft(model, "set_table").node(variable, step)
+    kind = kind_name(node, variable)
     if kind == "utility":
         new: Node = Utility(values, node.parents)
     elif kind == "threshold":
@@ -126,22 +128,24 @@ def set_table(model: AnyModel, name: str, values: ArrayLike | Mapping[Any, Any],
     elif kind in ("table", "deterministic", "gate", "noisy-or", "noisy-max"):
         new = Table(node.states, values, node.parents)
     else:
-        raise ModelError(f"{name!r} is of the kind {kind!r}, which has no table. Replace it with set_node.", name)
-    return set_node(model, name, new, step=step)
+        raise ModelError(
+            f"{variable!r} is of the kind {kind!r}, which has no table. Replace it with set_node.", variable
+        )
+    return set_node(model, variable, new, step=step)
 
 
-def set_thresholds(model: AnyModel, name: str, parent: str, cuts: ArrayLike, *, step: int | None = None) -> Any:
+def set_thresholds(model: AnyModel, variable: str, parent: str, cuts: ArrayLike, *, step: int | None = None) -> Any:
     """Return the model in which a node's table splits a continuous parent at other cut points.
 
     With as many as before, each interval keeps its row. Otherwise it takes the row of the number that it starts at.
     """
-    node = node_of(model, name, step)
+    node = node_of(model, variable, step)
     if not isinstance(node, Threshold) or parent not in node.cuts:
-        raise ModelError(f"{name!r} has no table over intervals of {parent!r}.", name)
+        raise ModelError(f"{variable!r} has no table over intervals of {parent!r}.", variable)
     new = {**node.cuts, parent: checked_cuts(parent, cuts)}
-    check_cells(name, node.table.rows.size // (len(node.cuts[parent]) + 1) * (len(new[parent]) + 1))
+    check_cells(variable, node.table.rows.size // (len(node.cuts[parent]) + 1) * (len(new[parent]) + 1))
     rows = node.table.rows if len(new[parent]) == len(node.cuts[parent]) else node.rows_between(new)
-    return set_node(model, name, Threshold(node.states, new, rows, node.parents), step=step)
+    return set_node(model, variable, Threshold(node.states, new, rows, node.parents), step=step)
 
 
 def make_dynamic(model: AnyModel) -> Any:

@@ -17,32 +17,32 @@ def move_nodes(model: AnyModel, positions: Mapping[str, tuple[float, float]]) ->
 
 def describe(
     model: AnyModel,
-    name: str | None = None,
+    variable: str | None = None,
     *,
     label: str | None = None,
     description: str | None = None,
     state_labels: Mapping[str, str] | None = None,
 ) -> Any:
-    """Return the model with another label or description for a node or, without a `name`, for the model itself.
+    """Return the model with another label or description for a node or, without a `variable`, for the model itself.
 
     >>> from sepset.examples import asia
     >>> describe(asia(), "tub", label="Tuberculosis").annotations.notes["tub"].label
     'Tuberculosis'
     """
-    given = {"label" if name is not None else "name": label, "description": description}
+    given = {"label" if variable is not None else "name": label, "description": description}
     texts: dict[str, Any] = {field: text for field, text in given.items() if text is not None}
     if not all(isinstance(text, str) for text in texts.values()):
-        raise ModelError("A label or description must be text.", name)
+        raise ModelError("A label or description must be text.", variable)
     if state_labels:
-        if name is None:
+        if variable is None:
             raise ModelError("State labels belong to a node. Give its name.")
-        states = model.states(name)
-        labels = list(model.annotations.notes.get(name, Note()).state_labels or [""] * len(states))
+        states = model.states(variable)
+        labels = list(model.annotations.notes.get(variable, Note()).state_labels or [""] * len(states))
         for state, text in state_labels.items():
-            labels[state_index(name, states, state)] = text
+            labels[state_index(variable, states, state)] = text
         texts["state_labels"] = labels
-    model = _noted(model, "describe", {} if name is None else {name: texts})
-    return model.annotated(replace(model.annotations, **texts)) if name is None else model
+    model = _noted(model, "describe", {} if variable is None else {variable: texts})
+    return model.annotated(replace(model.annotations, **texts)) if variable is None else model
 
 
 def set_roles(model: AnyModel, targets: Collection[str], observations: Collection[str] = ()) -> Any:

@@ -21,19 +21,21 @@ class Pasted(NamedTuple):
     remarks: tuple[str, ...]
 
 
-def paste_table(model: AnyModel, name: str, text: str, *, step: int | None = None) -> Any:
+def paste_table(model: AnyModel, variable: str, text: str, *, step: int | None = None) -> Any:
     r"""Return the model with numbers that were copied from a spreadsheet: see `read_pasted`.
 
     >>> from sepset.examples import asia
     >>> paste_table(asia(), "lung", "smoke\tno\tyes\r\nyes\t87,5%\t12,5%\r\n").table("lung")[0].tolist()
     [0.125, 0.875]
     """
-    sheet = sheet_of(model, name, step)
+    sheet = sheet_of(model, variable, step)
     cells, remarks = read_pasted(sheet, text)
-    entered = enter_rows(model, name, cells, step=step)
+    entered = enter_rows(model, variable, cells, step=step)
     for fault in entered.faults:
         labels = ", ".join(map("=".join, zip(sheet.headings, sheet.labels(fault.row), strict=True)))
-        raise ModelError(f"In the table of {name!r}{labels and f', row ({labels})'}: {fault.message}", name, fault.row)
+        raise ModelError(
+            f"In the table of {variable!r}{labels and f', row ({labels})'}: {fault.message}", variable, fault.row
+        )
     for remark in remarks:
         notice(remark)
     return entered.model

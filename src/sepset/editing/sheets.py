@@ -64,7 +64,7 @@ class Sheet:
         return buffer.getvalue()
 
 
-def sheet_of(model: AnyModel, name: str, step: int | None = None) -> Sheet:
+def sheet_of(model: AnyModel, variable: str, step: int | None = None) -> Sheet:
     """Return the numbers of a node as a sheet. A noisy node has a row for each state of each cause, and the leak.
 
     >>> from sepset.examples import asia
@@ -72,8 +72,8 @@ def sheet_of(model: AnyModel, name: str, step: int | None = None) -> Sheet:
     >>> sheet.headings, sheet.labels(1), sheet.values[1].round(9).tolist()
     (('bronc', 'either'), ('yes', 'no'), [0.8, 0.2])
     """
-    node = node_of(model, name, step)
-    sheet, aliases = _sheet(name, node), _aliases(model, (name, *node.parents))
+    node = node_of(model, variable, step)
+    sheet, aliases = _sheet(variable, node), _aliases(model, (variable, *node.parents))
     if sheet.rule == "gaussian":
         taken = {*sheet.headings, *(label for axis in sheet.axes for label in axis)}
         aliases = {short: SPREAD for short in SHORT_SPREADS if short not in taken} | aliases

@@ -16,7 +16,7 @@ from sepset.model.threshold import checked_cuts, interval_names
 from sepset.runtime.options import whole_number
 
 
-def add_state(model: AnyModel, name: str, state: str, *, at: int | None = None, like: str | None = None) -> Any:
+def add_state(model: AnyModel, variable: str, state: str, *, at: int | None = None, like: str | None = None) -> Any:
     """Return the model with one more state, which has probability zero, so that no answer changes yet.
 
     It goes in the place `at`: by default last, or in a noisy node just before "absent". In the tables of the
@@ -27,57 +27,57 @@ def add_state(model: AnyModel, name: str, state: str, *, at: int | None = None, 
     [0.5, 0.5, 0.0]
     """
     draft = Draft(model, "add_state")
-    old = _states(draft, name)
-    is_noisy = any(isinstance(node, NoisyMax) for node in draft.versions[name])
+    old = _states(draft, variable)
+    is_noisy = any(isinstance(node, NoisyMax) for node in draft.versions[variable])
     at = len(old) - is_noisy if at is None else min(whole_number("at", at), len(old))
     sources = list(range(len(old)))
-    sources.insert(at, len(old) - 1 if like is None else state_index(name, old, like))
-    return _restated(draft, name, (*old[:at], state, *old[at:]), sources, at)
+    sources.insert(at, len(old) - 1 if like is None else state_index(variable, old, like))
+    return _restated(draft, variable, (*old[:at], state, *old[at:]), sources, at)
 
 
-def rename_state(model: AnyModel, name: str, state: str, new_name: str) -> Any:
+def rename_state(model: AnyModel, variable: str, state: str, new_name: str) -> Any:
     """Return the model in which a state has another name, wherever it is used."""
     draft = Draft(model, "rename_state", takes_fields=True)
-    states = list(_states(draft, name))
-    states[state_index(name, states, state)] = new_name
-    return _restated(draft, name, states, range(len(states)))
+    states = list(_states(draft, variable))
+    states[state_index(variable, states, state)] = new_name
+    return _restated(draft, variable, states, range(len(states)))
 
 
-def reorder_states(model: AnyModel, name: str, states: Iterable[str]) -> Any:
+def reorder_states(model: AnyModel, variable: str, states: Iterable[str]) -> Any:
     """Return the model with a variable's states in this order. Every number follows its state."""
     draft = Draft(model, "reorder_states", takes_fields=True)
-    old, new = _states(draft, name), checked_states(states)
-    sources = [state_index(name, old, state) for state in new]
+    old, new = _states(draft, variable), checked_states(states)
+    sources = [state_index(variable, old, state) for state in new]
     if len(new) != len(old):
-        raise ModelError(f"An order names each state of {name!r} once. They are {listing(old)}.", name)
-    return _restated(draft, name, new, sources)
+        raise ModelError(f"An order names each state of {variable!r} once. They are {listing(old)}.", variable)
+    return _restated(draft, variable, new, sources)
 
 
-def delete_state(model: AnyModel, name: str, state: str) -> Any:
+def delete_state(model: AnyModel, variable: str, state: str) -> Any:
     """Return the model without a state. The others share its probability, in proportion to their own."""
     draft = Draft(model, "delete_state", takes_fields=True)
-    old = _states(draft, name)
-    gone = state_index(name, old, state)
+    old = _states(draft, variable)
+    gone = state_index(variable, old, state)
     if len(old) == 1:
-        raise ModelError(f"{state!r} is the only state of {name!r}. Delete the variable instead.", name)
+        raise ModelError(f"{state!r} is the only state of {variable!r}. Delete the variable instead.", variable)
     sources = [place for place in range(len(old)) if place != gone]
-    return _restated(draft, name, [old[place] for place in sources], sources)
+    return _restated(draft, variable, [old[place] for place in sources], sources)
 
 
-def set_cuts(model: AnyModel, name: str, cuts: Iterable[float] | None) -> Any:
+def set_cuts(model: AnyModel, variable: str, cuts: Iterable[float] | None) -> Any:
     """Return the model in which numbers pick a variable's states by these cut points; with None, they do not.
 
     States that were named after the old cut points are named after the new ones.
     """
     draft = Draft(model, "set_cuts", takes_fields=True)
-    states, old = _states(draft, name), draft.cuts.pop(name, None)
+    states, old = _states(draft, variable), draft.cuts.pop(variable, None)
     if cuts is None:
-        if name in draft.notes:
-            draft.notes[name] = replace(draft.notes[name], span=None)
-        return _restated(draft, name, states, range(len(states)))
-    new = draft.cuts[name] = checked_cuts(name, list(cuts))
+        if variable in draft.notes:
+            draft.notes[variable] = replace(draft.notes[variable], span=None)
+        return _restated(draft, variable, states, range(len(states)))
+    new = draft.cuts[variable] = checked_cuts(variable, list(cuts))
     if old is not None and states == interval_names(old) and len(new) == len(old):
-        return _restated(draft, name, interval_names(new), range(len(states)))
+        return _restated(draft, variable, interval_names(new), range(len(states)))
     return draft.build()
 
 

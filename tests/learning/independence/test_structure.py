@@ -138,7 +138,7 @@ def test_threads_and_hash_seeds_change_nothing(tmp_path):
 @pytest.mark.parametrize(("method", "most"), [("pc", 9), ("mmhc", 24)])
 def test_alarm_is_nearly_recovered(shared, method, most):
     truth = ss.load(shared / "networks/alarm.bif.gz")
-    assert compare_graphs(ss.learn_structure(truth.sample(20_000, seed=0), method), truth).shd <= most
+    assert compare_graphs(truth, ss.learn_structure(truth.sample(20_000, seed=0), method)).shd <= most
 
 
 def test_a_variable_that_its_parents_fix_keeps_its_child():

@@ -14,7 +14,7 @@ from tests.support.networks import full_joint, random_network
 
 
 def test_each_kind_of_difference_is_listed():
-    found = compare_graphs(dag("B>A B>C A>E", "D"), dag("A>B B>C C>D", "E"))
+    found = compare_graphs(dag("A>B B>C C>D", "E"), dag("B>A B>C A>E", "D"))
     assert (found.missing, found.extra, found.reversed) == ((("C", "D"),), (("A", "E"),), (("A", "B"),))
     assert (found.misdirected, found.shd) == ((), 2)
 
@@ -28,12 +28,12 @@ def test_the_distance_counts_the_links_on_which_two_classes_differ():
 
     for first, second in itertools.product(graphs, repeat=2):
         expected = (marks(first) != marks(second)).sum()
-        assert compare_graphs(first, second).shd == compare_graphs(first.cpdag(), second).shd == expected
+        assert compare_graphs(second, first).shd == compare_graphs(second, first.cpdag()).shd == expected
 
 
 def test_models_over_other_variables_or_states_are_refused():
     with pytest.raises(ss.ModelError, match="only the first has 'B' and only the second has 'C'"):
-        compare_graphs(dag("A>B"), dag("A>C"))
+        compare_graphs(dag("A>C"), dag("A>B"))
     first, second = (ss.Network({"A": ss.Table(states, [0.5, 0.5])}) for states in (["y", "n"], ["yes", "no"]))
     with pytest.raises(ss.ModelError, match="matched by name"):
         kl_divergence(first, second)

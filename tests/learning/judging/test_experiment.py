@@ -16,7 +16,7 @@ def test_a_random_network_has_the_states_and_arcs_asked_for():
 def test_each_kind_of_mistake_comes_at_its_rate():
     gold = random_network(300, 2, 0.01).dag
     assert perturbed(gold, 0, 0) == gold
-    found = compare_graphs(perturbed(gold, 0.4, 0.005), gold)
+    found = compare_graphs(gold, perturbed(gold, 0.4, 0.005))
     assert (len(found.missing) + len(found.reversed)) / len(gold.arcs) == pytest.approx(0.4, abs=0.07)
     assert len(found.reversed) / len(gold.arcs) == pytest.approx(0.2, abs=0.07)
     assert len(found.extra) == pytest.approx(222, abs=45)
@@ -27,7 +27,7 @@ def test_even_the_densest_start_has_no_cycle(seed):
     gold = random_network(9, 2, 0.6, seed).dag
     start = perturbed(gold, 1, 1, seed)  # A DAG refuses a cycle.
     assert not set(start.arcs) & set(gold.arcs)
-    assert len(compare_graphs(start, gold).extra) == 36 - len(gold.arcs)
+    assert len(compare_graphs(gold, start).extra) == 36 - len(gold.arcs)
 
 
 def test_more_rows_come_nearer_to_the_truth():

@@ -51,7 +51,7 @@ class Experiment(Shown):
             f"{'Rows':>11}  Missing  Extra  Reversed    SHD  KL divergence  with the true graph",
         ]
         if self.start is not None:
-            lines.append(line("start", compare_graphs(self.start, self.gold)))
+            lines.append(line("start", compare_graphs(self.gold, self.start)))
         for rows, _, comparison, divergence, least in self.trials:
             lines.append(f"{line(f'{rows:,}', comparison)}  {divergence:13.5f}  {least:19.5f}")
         return "\n".join(lines)
@@ -108,6 +108,6 @@ def gold_experiment(
             table = replace(sample, codes=sample.codes[:, :size])
             least = kl_divergence(gold, fit(gold.dag, table, prior=prior))  # First: it refuses a network too dense.
             model = learn(table, method, score, seed=seed, prior=prior, start=start)
-            trials.append(Trial(size, model, compare_graphs(model, gold), kl_divergence(gold, model), least))
+            trials.append(Trial(size, model, compare_graphs(gold, model), kl_divergence(gold, model), least))
             advance(size)
     return Experiment(gold, start, tuple(trials))

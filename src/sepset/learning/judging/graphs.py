@@ -36,7 +36,7 @@ class GraphComparison:
         return f"<{len(self.missing)} missing, {len(self.extra)} extra, {len(self.reversed)} reversed; SHD {self.shd}>"
 
 
-def compare_graphs(graph: DAG | Network | PDAG, truth: DAG | Network | PDAG) -> GraphComparison:
+def compare_graphs(truth: DAG | Network | PDAG, graph: DAG | Network | PDAG) -> GraphComparison:
     """Return the missing, extra and reversed arcs of `graph`, and its distance from `truth`.
 
     A `PDAG` is taken as the class that it stands for.
@@ -44,9 +44,9 @@ def compare_graphs(graph: DAG | Network | PDAG, truth: DAG | Network | PDAG) -> 
     Examples
     --------
     >>> chain = DAG([("A", "B"), ("B", "C")])
-    >>> compare_graphs(DAG([("B", "A"), ("B", "C")]), chain)
+    >>> compare_graphs(chain, DAG([("B", "A"), ("B", "C")]))
     <0 missing, 0 extra, 1 reversed; SHD 0>
-    >>> compare_graphs(DAG([("A", "B"), ("C", "B")]), chain)
+    >>> compare_graphs(chain, DAG([("A", "B"), ("C", "B")]))
     <0 missing, 0 extra, 1 reversed; SHD 2>
     """
     ours = graph if isinstance(graph, PDAG) else graph_of(graph, "compare_graphs")

@@ -113,7 +113,7 @@ def _difference(learned: Network, own: Any) -> dict[str, Any] | None:
     """Compare the arcs with those of the open model, if that has the same variables."""
     if not isinstance(own, Network) or set(own.variables) != set(learned.variables):
         return None
-    found = compare_graphs(learned, own)
+    found = compare_graphs(own, learned)
     return {"missing": found.missing, "extra": found.extra, "reversed": found.reversed}
 
 
