@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 LONGEST_INLINE = 12
 NO_NULLS = np.empty(0, np.uint8)
+_CODES = {b"C": np.uint8, b"S": np.uint16, b"I": np.uint32}  # By Arrow's names for them.
+_STREAM = b"arrow_array_stream"
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _Fetch = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
 _Memory: Any = ctypes.c_char * (2**63 - 1)  # One type for buffers of all sizes: the count is given at each use.
@@ -24,7 +26,24 @@ class _Stream(ctypes.Structure):
     _fields_ = (("get_schema", _Fetch), ("get_next", _Fetch))
 
 
-class _Array(ctypes.Structure):
+class _Lent(ctypes.Structure):
+    def __del__(self) -> None:
+        if self.release:
+            self.release(ctypes.addressof(self))
+
+
+class _Schema(_Lent):
+    _fields_ = (
+        ("format", ctypes.c_char_p),
+        *((name, ctypes.c_void_p) for name in ("name", "metadata")),
+        *((name, ctypes.c_int64) for name in ("flags", "n_children")),
+        *((name, ctypes.c_void_p) for name in ("children", "dictionary")),
+        ("release", _Release),
+        ("private_data", ctypes.c_void_p),
+    )
+
+
+class _Array(_Lent):
     _fields_ = (
         *((name, ctypes.c_int64) for name in ("length", "null_count", "offset", "n_buffers", "n_children")),
         ("buffers", ctypes.POINTER(ctypes.c_void_p)),
@@ -33,10 +52,6 @@ class _Array(ctypes.Structure):
         ("release", _Release),
         ("private_data", ctypes.c_void_p),
     )
-
-    def __del__(self) -> None:
-        if self.release:
-            self.release(ctypes.addressof(self))
 
 
 class Buffers(NamedTuple):
@@ -49,10 +64,25 @@ class Buffers(NamedTuple):
     owner: _Array
 
 
-def buffers_of(series: pl.Series, cell: type[np.generic], width: int = 1) -> Buffers:
-    """Return the memory of a column, not empty, whose rows are each `width` of `cell`: two int64 for text."""
-    capsule = (series if series.n_chunks() == 1 else series.rechunk()).__arrow_c_stream__()
-    stream, array = _capsule_pointer(capsule, b"arrow_array_stream"), _Array()
+def text_buffers(series: pl.Series) -> Buffers:
+    """Return the memory of a column of text that has rows. Each is two int64."""
+    return _buffers(series, _capsule(series), np.int64, 2)
+
+
+def code_buffers(series: pl.Series) -> Buffers:
+    """Return the memory of an Enum's codes, or of unsigned numbers of up to 32 bits. The column must have rows."""
+    capsule, schema = _capsule(series), _Schema()
+    stream = _capsule_pointer(capsule, _STREAM)
+    _Stream.from_address(stream).get_schema(stream, ctypes.addressof(schema))
+    return _buffers(series, capsule, _CODES[schema.format], 1)
+
+
+def _capsule(series: pl.Series) -> object:
+    return (series if series.n_chunks() == 1 else series.rechunk()).__arrow_c_stream__()
+
+
+def _buffers(series: pl.Series, capsule: object, cell: Any, width: int) -> Buffers:
+    stream, array = _capsule_pointer(capsule, _STREAM), _Array()
     failed = _Stream.from_address(stream).get_next(stream, ctypes.addressof(array))
     rows, offset, places = array.length, array.offset, array.buffers
     if failed or rows != len(series) or array.n_buffers < 1 + width:

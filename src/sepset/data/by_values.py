@@ -19,6 +19,7 @@ from sepset.data.source import MOST_STATES, Distinct, Meaning
 from sepset.data.survey import MOST_VALUES, Gathered, Survey
 from sepset.errors import DataError, listing
 from sepset.runtime.arrays import Codes, Floats
+from sepset.runtime.collector import collector_paused
 from sepset.runtime.notices import notice
 
 MOSTLY = 0.9
@@ -58,6 +59,7 @@ class ValueCoder:
     few_numbers: dict[str, tuple[Gathered, Floats]] = field(default_factory=dict)
     """The columns of labels that could as well be measurements: a few decimals, or one number."""
     readings: dict[Any, Reading] = field(default_factory=dict)
+    listed: dict[Any, Listed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # A table of counts is read as the rows that it stands for would be.
@@ -65,8 +67,9 @@ class ValueCoder:
 
     def decide(self, positions: Mapping[str, int]) -> dict[str, Any]:
         """Fill in `recipes`, and `states` for those that do not give numbers. Return the facts for a `CodedTable`."""
-        for name, position in positions.items():
-            self._add(name, self.survey.columns[position])
+        with collector_paused():
+            for name, position in positions.items():
+                self._add(name, self.survey.columns[position])
         if not self.states:
             raise DataError(
                 f"{self.survey.table.title} has no column to learn from: each of {listing(positions)} is empty "
@@ -141,7 +144,9 @@ class ValueCoder:
             if self._leave_out_identifier(name):
                 return None
             raise _too_many_states(name, f"{count:,}")
-        recipe = Recipe(column.position, Listed(column.values or (), Meaning(reading.lookup, reading.marked, [])))
+        if (key := (column.values or (), column.kind)) not in self.listed:
+            self.listed[key] = Listed(key[0], Meaning(reading.lookup, reading.marked, []))
+        recipe = Recipe(column.position, self.listed[key])
         if not count:
             return self._leave_out_empty(name, recipe)
         if count >= FEWEST_IDENTIFIED and self._labels_identify(recipe, count) and self._leave_out_identifier(name):

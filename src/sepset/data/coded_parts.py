@@ -29,11 +29,11 @@ class Plan(NamedTuple):
 
     @property
     def coded(self) -> tuple[str, ...]:
-        return tuple(name for name, recipe in self.recipes.items() if not recipe.numeric)
+        return tuple([name for name, recipe in self.recipes.items() if not recipe.numeric])
 
     @property
     def numeric(self) -> tuple[str, ...]:
-        return tuple(name for name, recipe in self.recipes.items() if recipe.numeric)
+        return tuple([name for name, recipe in self.recipes.items() if recipe.numeric])
 
 
 class Findings(NamedTuple):
@@ -49,6 +49,8 @@ class Findings(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Iterable["Findings"], starts: Sequence[int]) -> "Findings":
+        if len(starts) == 2:
+            return next(iter(parts))
         whole = cls([], {})
         for start, part in zip(starts, parts, strict=False):
             whole.sizes.extend(part.sizes)

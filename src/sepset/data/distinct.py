@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sepset.data.buffers import LONGEST_INLINE, NO_NULLS, buffers_of
+from sepset.data.buffers import LONGEST_INLINE, NO_NULLS, code_buffers, text_buffers
 from sepset.data.scanning import MOST_KEYS, look_up, number_keys
 from sepset.data.source import MOST_STATES, Column, Distinct
 from sepset.data.spelling import spell
@@ -16,7 +16,6 @@ from sepset.runtime.arrays import Codes, Ints
 
 _GLANCE = 1000
 _SHORT = 500  # Python goes through so many cells in the time that polars needs to start.
-_CODE_TYPES: dict[Any, Any] = {pl.UInt8: (np.uint8, np.int16), pl.UInt16: (np.uint16, np.int32)}
 
 
 def kernels_pay(rows: int) -> bool:
@@ -35,7 +34,7 @@ def few_values(column: Column) -> Distinct | None:
         found = scan(wide.view(np.int64))
         return found and Distinct(found[0], _spelled(column[found[1]].tobytes(), column.dtype), "numbers")
     if kernels_pay(len(column)):
-        views = buffers_of(column, np.int64, 2)
+        views = text_buffers(column)
         if found := scan(views.cells, 2, views.valid, views.first_bit):
             return Distinct(found[0], _inline_texts(views.cells.view("V16")[found[1]].tobytes()), "text")
     return all_values(column) if column.head(_GLANCE).n_unique() <= MOST_KEYS else None
@@ -58,29 +57,33 @@ def all_values(column: Column) -> Distinct:
     if coded.null_count() > column.null_count():
         texts = pl.concat([texts, column.filter(coded.is_null()).unique().drop_nulls()])
         coded = column.cast(pl.Enum(texts))
-    return Distinct(with_holes(coded.to_physical()), tuple(texts.to_list()), "text")
+    return Distinct(with_holes(coded), tuple(texts.to_list()), "text")
 
 
 def with_holes(codes: pl.Series) -> NDArray[Any]:
-    """Return unsigned codes of up to 32 bits, such as an Enum has, with -1 for a null."""
-    if not codes.null_count():
-        return codes.to_numpy()
-    unsigned, signed = _CODE_TYPES.get(codes.dtype.base_type(), (np.uint32, np.int64))
-    held = buffers_of(codes, unsigned)
-    present = np.unpackbits(held.valid, count=held.first_bit + len(codes), bitorder="little")[held.first_bit :]
-    return np.bitwise_or(held.cells, present.view(np.int8) - np.int8(1), dtype=signed)  # type: ignore[no-any-return]
+    """Return the codes of an Enum, or unsigned numbers of up to 32 bits, with -1 for a null."""
+    if not len(codes):
+        return np.zeros(0, np.int16)
+    held = code_buffers(codes)
+    if not len(held.valid):
+        return held.cells.copy()
+    nulls = np.unpackbits(~held.valid, count=held.first_bit + len(codes), bitorder="little")[held.first_bit :]
+    small = held.cells.itemsize == 1 and held.cells.max() < 128  # These need no wider type to have a sign.
+    return (held.cells.view(np.int8) if small else held.cells) | -nulls.view(np.int8)
 
 
 def scan(
     words: Ints, width: int = 1, valid: NDArray[np.uint8] = NO_NULLS, first_bit: int = 0
-) -> tuple[Codes, Ints] | None:
+) -> tuple[NDArray[Any], Ints] | None:
     """Return each row's number among the distinct keys, and a row for each key; or None if they are many."""
     codes, firsts = np.empty(len(words) // width, np.int16), np.empty(MOST_KEYS, np.int64)
     if words.flags.writeable:  # Frames lend read-only memory, and one kind of array means one compilation.
         words = words.view()
         words.flags.writeable = False
     count = number_keys(words, width, LONGEST_INLINE, valid, first_bit, codes, firsts)
-    return (codes, firsts[:count]) if count >= 0 else None
+    if count < 0:
+        return None
+    return (codes.astype(np.int8) if count < 2**7 else codes), firsts[:count]  # They are kept until all are read.
 
 
 def renumber(codes: NDArray[Any], lookup: Codes, out: Codes) -> None:

@@ -5,8 +5,8 @@ does a method of a series that takes a second operand as an expression, such as 
 """
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,10 @@ from sepset.data.distinct import kernels_pay, scan, with_holes
 from sepset.data.source import Column, Dialect, Distinct, Origin, Source
 from sepset.data.spelling import is_number, spell
 from sepset.errors import DataError
+from sepset.runtime.collector import collector_paused
 
 _EXACT = 2**53  # Floats hold every whole number up to here.
-_WIDE = 200
+_FEW_COLUMNS, _WIDE = 4, 200
 _FEW_ROWS = 4096  # Copying a column of so many takes less time than pandas needs to make a series of it.
 _HUGE = (pl.Int128, pl.UInt128)
 _NULLS = ("NAType", "NaTType")
@@ -39,6 +40,7 @@ def is_lazy(table: object) -> bool:
     return isinstance(table, pl.LazyFrame)
 
 
+@collector_paused()
 def frame_source(table: Any) -> Source:
     """Open a table that is in memory."""
     if isinstance(table, pl.DataFrame):
@@ -59,14 +61,15 @@ def frame_source(table: Any) -> Source:
 def polars_source(frame: pl.DataFrame, origin: Origin, dialect: Dialect) -> Source:
     series = frame.get_columns()
     dtypes = _dtypes(series)
-    physical, states = cache(lambda: _category_codes(series, dtypes)), dict[int, tuple[str, ...]]()
+    lent, states = _lent_codes(series, dtypes), dict[int, tuple[str, ...]]()
 
     def column(index: int) -> Column:
         if type(dtype := dtypes[index]) is not pl.Enum:
-            return _polars_column(series[index], lambda: physical()[index])
+            return _polars_column(series[index])
         if id(dtype) not in states:
             states[id(dtype)] = tuple(dtype.categories.to_list())
-        return Distinct(with_holes(physical()[index]), states[id(dtype)], "declared")
+        codes = lent[index].to_numpy() if index in lent else with_holes(series[index])
+        return Distinct(codes, states[id(dtype)], "declared")
 
     return Source(frame.columns, frame.height, column, origin, dialect)
 
@@ -79,23 +82,29 @@ def _dtypes(series: Sequence[pl.Series]) -> list[pl.DataType]:
     return [first if one.head(0).equals(empty, check_dtypes=True) else one.dtype for one in series]
 
 
-def _category_codes(series: Sequence[pl.Series], dtypes: Sequence[pl.DataType]) -> dict[int, pl.Series]:
-    """Return the codes of each Enum or Categorical, by its position."""
-    chosen = {at: series[at] for at, dtype in enumerate(dtypes) if type(dtype) in (pl.Enum, pl.Categorical)}
-    if len(chosen) < 3:
-        return {at: one.to_physical() for at, one in chosen.items()}
-    together = pl.DataFrame(list(chosen.values())).to_struct()  # One call for all costs a tenth of a call for each.
+def _lent_codes(series: Sequence[pl.Series], dtypes: Sequence[pl.DataType]) -> dict[int, pl.Series]:
+    """Return by position the codes of the Enums that have no nulls, if they are enough to repay one call for all."""
+    chosen = [at for at, dtype in enumerate(dtypes) if type(dtype) is pl.Enum and not series[at].null_count()]
+    if len(chosen) <= _FEW_COLUMNS:
+        return {}
+    together = pl.DataFrame([series[at] for at in chosen]).to_struct()
     return dict(zip(chosen, together.to_physical().struct.unnest().get_columns(), strict=True))
 
 
 def _pandas_source(frame: Any) -> Source:
     names = list(map(spell, frame.columns.tolist()))
-    if len(names) > 3 and len(frame) <= _FEW_ROWS:
+    columns = (column.array for _, column in frame.items())
+    arrays = list(islice(columns, 1))
+    if len(names) > _FEW_COLUMNS and len(frame) <= _FEW_ROWS and _is_numpy(arrays[0]):
         first, *others = frame.dtypes.tolist()
-        if isinstance(first, np.dtype) and first.kind in "iuf" and all(other is first for other in others):
+        if all(other is first for other in others):
             return Source(names, len(frame), np.ascontiguousarray(frame.to_numpy().T).__getitem__)
-    arrays = [column.array for _, column in frame.items()]
+    arrays += columns
     return Source(names, len(frame), lambda index: _pandas_column(arrays[index]))
+
+
+def _is_numpy(cells: Any) -> bool:
+    return type(cells).__name__ == "NumpyExtensionArray" and cells.dtype.kind in "iuf"
 
 
 def _dict_source(table: Mapping[Any, Any]) -> Source:
@@ -122,14 +131,14 @@ def _any_column(cells: Any, name: str) -> Column:
     return cells if cells.dtype.kind in "iuf" else _polars_column(pl.Series(name, cells))
 
 
-def _polars_column(series: pl.Series, physical: Callable[[], pl.Series] | None = None) -> Column:
-    dtype, physical = series.dtype, physical or series.to_physical
+def _polars_column(series: pl.Series) -> Column:
+    dtype = series.dtype
     if isinstance(dtype, pl.Enum):
-        return Distinct(with_holes(physical()), tuple(dtype.categories.to_list()), "declared")
+        return Distinct(with_holes(series), tuple(dtype.categories.to_list()), "declared")
     if isinstance(dtype, pl.String):
         return series
     if isinstance(dtype, pl.Categorical):  # Polars shares categories between columns, so they declare nothing.
-        if kernels_pay(len(series)) and (seen := scan((ids := with_holes(physical())).astype(np.int64))):
+        if kernels_pay(len(series)) and (seen := scan((ids := with_holes(series.to_physical())).astype(np.int64))):
             labels = [str(dtype.categories[at]) if at >= 0 else "" for at in ids[seen[1]].tolist()]
             return Distinct(seen[0], tuple(labels), "text")
         return series.cast(pl.String)
@@ -154,9 +163,9 @@ def _polars_column(series: pl.Series, physical: Callable[[], pl.Series] | None =
 
 def _pandas_column(cells: Any) -> Column:
     if hasattr(cells, "categories"):
-        return Distinct(cells.codes, tuple(map(spell, cells.dtype.categories.array.tolist())), "declared")
+        return Distinct(cells.codes, _pandas_labels(cells.dtype.categories), "declared")
     dtype = cells.dtype
-    if dtype.kind in "iuf" and type(cells).__name__ in ("NumpyExtensionArray", "SparseArray"):
+    if _is_numpy(cells) or (dtype.kind in "iuf" and type(cells).__name__ == "SparseArray"):
         return np.asarray(cells)
     if dtype.kind in "iuf" and hasattr(dtype, "numpy_dtype"):
         holes = cells.isna()
@@ -170,6 +179,15 @@ def _pandas_column(cells: Any) -> Column:
         return _object_column(np.asarray(cells, object))
     codes, values = cells.factorize()
     return Distinct(codes, tuple(map(spell, values)), "text")
+
+
+def _pandas_labels(categories: Any) -> tuple[str, ...]:
+    """An index's own `tolist` takes several times as long as that of the array behind it."""
+    if type(values := categories.values).__name__ == "ArrowStringArray":
+        return tuple(values.__arrow_array__().to_pylist())
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
+        return tuple(map(str, values.tolist()))
+    return tuple(map(spell, categories.array.tolist()))
 
 
 def _arrow_column(cells: Any) -> Column:

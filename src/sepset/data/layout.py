@@ -202,6 +202,8 @@ def _footnotes_start(tail: Cells, grid: Grid) -> int | None:
 
 def _summaries_line(tail: Cells, grid: Grid, decimal: str | None) -> int | None:
     """Return the line from which the last rows hold only totals, means and the like of the rows above."""
+    if not tail.body.height or ((last := _cells(tail.body.row(-1)))[0] and summary_row(last) is None):
+        return None  # As nearly always; the other rows need not be looked at.
     filled = [(line, _cells(row)) for line, row in zip(tail.lines, tail.body.rows(), strict=True) if any(_cells(row))]
     block: list[tuple[int, SummaryRow]] = []
     for line, cells in reversed(filled[1:]):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sepset.data.buffers import buffers_of
+from sepset.data.buffers import text_buffers
 from sepset.data.source import Column, Dialect, Distinct, Kind, Meaning
 from sepset.data.spelling import Markers, decimal_marks, is_code, number, saved_text, tidy
 from sepset.runtime.arrays import Flags, Floats
@@ -79,7 +79,8 @@ def value_mark(values: Sequence[str], kind: Kind, dialect: Dialect) -> str | Non
     """Return the decimal mark of a column with these distinct values."""
     if kind == "numbers":
         return "."
-    return column_mark(cell_texts((value for value in values if "," in value or "." in value), dialect), dialect)
+    marked = [value for value in values if "," in value or "." in value]
+    return column_mark(cell_texts(marked, dialect), dialect) if marked else dialect.decimal
 
 
 def number_meaning(
@@ -101,7 +102,7 @@ def _holds_codes(column: pl.Series, whole: Flags) -> bool:
     """Say whether any of the rows that read as `whole` numbers is a name. Those start with 0, or are long."""
     if not whole.any():
         return False
-    views = buffers_of(column, np.int64, 2)
+    views = text_buffers(column)
     lengths, firsts = views.cells.view(np.int32)[::4], views.cells.view(np.uint8)[4::16]
     doubtful = whole & (((firsts == ord("0")) & (lengths > 1)) | (lengths > 15))
     return bool(doubtful.any()) and any(map(is_code, column.filter(doubtful).unique().to_list()))

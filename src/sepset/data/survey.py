@@ -19,6 +19,7 @@ from sepset.data.parts import Loaded, Part, Table
 from sepset.data.scanning import MOST_KEYS
 from sepset.data.source import LONG_COLUMN, Column, Dialect, Distinct, Kind, Source
 from sepset.data.spelling import Markers
+from sepset.runtime.collector import collector_paused
 from sepset.runtime.executors import Here, current_executor
 from sepset.runtime.progress import progress
 from sepset.runtime.threads import parallel_map
@@ -64,6 +65,8 @@ class Survey:
 
     def each(self, function: Callable[[ScannedPart], R], *positions: int) -> Iterator[R]:
         """Yield `function` of each part, of which just these columns are read."""
+        if self.parts.in_memory and len(self.parts) == 1:
+            return map(function, self.parts)
         return self.parts.map(function, partial(_with_columns, positions))
 
     def signs(self, position: int, most_words: int | None = None) -> Signs:
@@ -87,7 +90,13 @@ class Survey:
     def _scan(self, expected: Mapping[int, Expected]) -> list[int]:
         """Read the table, and return the columns of which only some parts are plain numbers."""
         self.parts: Kept[ScannedPart] = _kept(self.table, partial(_scanned, expected, self.markers, self.dialect))
-        sizes, singles = [], set[int]()
+        if self.parts.in_memory and len(self.parts) == 1:
+            _, self.rows, columns, floats = self.parts.parts[0].get()
+            self.starts, self.origin = [0, self.rows], origin_of(self.table, [self.rows])
+            singles = set(floats)
+            self.columns = {at: _of_one_part(at, one, at in singles) for at, one in columns.items()}
+            return []
+        sizes, singles = [], set()
         seen: dict[int, dict[Any, None]] = {position: {} for position in expected}
         for rows, single, outlines in self.parts.map(_outline, _without_rows):
             sizes.append(rows)
@@ -118,6 +127,13 @@ class Survey:
         """Say whether the parts that are not plain leave no doubt that a column holds numbers, or about their mark."""
         signs, mark = self.signs(position, 3), self.dialect.decimal or "."
         return signs.are_numbers(3) and signs.marks | signs.characters <= {mark}
+
+
+def _of_one_part(position: int, column: Scanned, single: bool) -> Gathered:
+    if isinstance(column, Measured):
+        return Gathered(position, measured=True, single=single)
+    _, values, kind = column
+    return Gathered(position, kind, values if len(values) <= MOST_KEYS else _united([values], kind), False, single)
 
 
 def _kept(table: Table, scan: Callable[[tuple[int, Part]], ScannedPart]) -> Kept[ScannedPart]:
@@ -174,6 +190,7 @@ def _signs(position: int, markers: Markers, dialect: Dialect, part: ScannedPart)
     return Signs.of(cell_texts(column.values, dialect), markers) if isinstance(column, Distinct) else Signs()
 
 
+@collector_paused()
 def _scanned(
     expected: Mapping[int, Expected], markers: Markers, dialect: Dialect, item: tuple[int, Part]
 ) -> ScannedPart:

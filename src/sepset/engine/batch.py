@@ -16,7 +16,7 @@ from sepset.engine.plan import FACTOR_COST, LINKABLE, NO_STAGES, PLAN_COST, Plan
 from sepset.engine.propagation import Program
 from sepset.engine.pruning import fixing, reduce
 from sepset.errors import ImpossibleEvidenceError
-from sepset.runtime.arrays import Codes, Floats, Ints
+from sepset.runtime.arrays import Codes, Flags, Floats, Ints
 from sepset.runtime.progress import progress
 from sepset.runtime.threads import chunks, parallel_map
 
@@ -29,6 +29,7 @@ PROBES = 5
 MOST_RUNS = 1000  # Look no harder for an order than this many rows repay: the group may yet be split.
 HOPELESS = 30  # A shared plan this many times dearer than single rows is not worth splitting.
 SPLIT_GAIN = 20
+GLANCE = 4096
 
 
 class Predictions(NamedTuple):
@@ -70,6 +71,14 @@ def _price_alone(engine: JunctionTree, graph: FactorGraph, rows: Rows, columns: 
     return sum(prices) / len(prices)
 
 
+def _in_some_row(codes: Codes, compare: np.ufunc) -> Flags:
+    """Say for each column whether `compare(code, 0)` ever holds. Mostly its first rows show that it does."""
+    found: Flags = compare(codes[:, :GLANCE], 0).any(axis=1)
+    for column in np.flatnonzero(~found).tolist() if codes.shape[1] > GLANCE else ():
+        found[column] = compare(codes[column], 0).any()
+    return found
+
+
 def shared_plans(
     engine: JunctionTree, graph: FactorGraph, rows: Rows, columns: Scope, question: Question
 ) -> Iterator[tuple[Plan, Ints]]:
@@ -79,7 +88,7 @@ def shared_plans(
     large, it pays to group the rows by which of those they observe.
     """
     wanted, known = flags(graph, question.variables), np.array(columns, np.int64)
-    seen, full = known[rows.codes.max(axis=1) >= 0], known[rows.codes.min(axis=1) >= 0]
+    seen, full = known[_in_some_row(rows.codes, np.greater_equal)], known[~_in_some_row(rows.codes, np.less)]
     problem = reduce(graph, graph.no_evidence(), wanted | flags(graph, tuple(seen)))
     if problem is None:
         return

@@ -64,11 +64,12 @@ class Moments(Counts):
 
     def _standardise(self) -> None:
         numbers, weights = self.numbers, self.weights
-        low, high = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
+        low, high = numbers.min(axis=1), numbers.max(axis=1)
+        if holey := bool(np.isnan(low).any()):
+            low, high = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
         self._note_range(low, high)
-        holes, varies = np.isnan(numbers), high > low
-        self.has_holes = bool(holes.any() or (self.codes < 0).any())
-        seen = np.maximum(~holes @ weights, 1e-300) if self.has_holes else self.total
+        varies, self.has_holes = high > low, holey or bool((self.codes < 0).any())
+        seen = np.maximum(~np.isnan(numbers) @ weights, 1e-300) if self.has_holes else self.total
         self.shifts = (np.nan_to_num(numbers) if self.has_holes else numbers) @ weights / seen
         self.shifts = np.where(high == low, low, self.shifts)
         numbers -= self.shifts[:, None]
