@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from sepset.data.forks import require_pool
 from sepset.data.frames import frame_source
 from sepset.data.parts import Table, rows_in_a_part
 from sepset.data.source import Source
@@ -27,6 +28,7 @@ class Partition:
 
 def frame_table(frame: Any) -> Table:
     if isinstance(frame, pl.LazyFrame):
+        require_pool()
         return Table(frame.collect_schema().names(), lambda: (Partition(Here(one)) for one in batches_of(frame)))
     if is_dask_frame(frame):
         return Table(list(map(spell, frame.columns)), list(map(Partition, current_executor().partitions(frame))))

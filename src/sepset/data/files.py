@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sepset.data.batches import frame_table
+from sepset.data.forks import require_pool
 from sepset.data.joining import whole_source
 from sepset.data.layout import FileOptions
 from sepset.data.parts import Table
@@ -26,6 +27,7 @@ def open_table(source: TableSource, options: FileOptions | None = None) -> Table
         return Table.of(source)
     if not isinstance(source, str | os.PathLike):
         return frame_table(source)
+    require_pool()
     path, chosen, scratch = os.fspath(source), options or FileOptions(), ScratchFile(MOST_COPIED_IN_MEMORY)
     if path != "-" and Path(path).expanduser().is_dir():
         from sepset.data.folders import folder_table
