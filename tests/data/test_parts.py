@@ -6,6 +6,7 @@ import gzip
 import lzma
 import pickle
 import random
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -246,3 +247,41 @@ def test_a_file_that_is_rewritten_meanwhile_is_refused_and_one_that_grows_is_not
         path.write_text(other)
         with pytest.raises(ss.DataError, match="changed while it was being read"):
             code_table(table)
+
+
+@pytest.mark.parametrize("block", [7, 2**22])
+def test_one_stray_byte_does_not_garble_the_letters_above_it(tmp_path, monkeypatch, block):
+    monkeypatch.setattr("sepset.data.spans.BLOCK", block)
+    path = written(tmp_path, f"x,y\nKöln,1\n{ROWS}".encode() + b"caf\xe9,1\n")
+    with pytest.raises(ss.DataError, match=r"cases\.csv is not in the encoding 'utf.8' on line 73\."):
+        read_table(path)
+    assert read_table(path, encoding="cp1252")["x"][-1] == "café"
+
+
+@pytest.mark.parametrize("separator", "\t| ")
+def test_a_point_beside_whole_numbers_is_not_guessed(tmp_path, separator):
+    def first_pay(rows):
+        path = written(tmp_path, f"pay;town\n{rows}".replace(";", separator), "cases.txt")
+        return same_however_cut(lambda: read_table(path)["pay"][0], [90])
+
+    rows = "1.500;Ulm\n" * 70
+    assert "whether the point in '1.500' marks decimals or thousands" in first_pay(f"{rows}850;Kiel\n")
+    assert first_pay(f"{rows}850;Kiel\n0,25;Ulm\n") == 1500
+    assert first_pay(f"{rows}850;Kiel\n0.25;Ulm\n") == 1.5
+    assert first_pay(f"{rows}850.000;Kiel\n") == 1.5
+
+
+@pytest.mark.parametrize("holes", [False, True])
+def test_a_query_that_gives_other_rows_each_time_is_run_once(holes):
+    asia, runs = ss.examples.asia(), []
+
+    def batches(*_):
+        runs.append(rows := asia.sample(300, seed=len(runs)))
+        yield rows.with_columns(rows["xray"].clone().scatter(5, None)) if holes else rows
+
+    query = pl.io.plugins.register_io_source(batches, schema=asia.sample(1).schema)
+    for work in ss.learn, partial(ss.fit, asia), partial(asia.predict, targets="lung"):
+        runs.clear()
+        with tiny_parts(800):
+            work(query)
+        assert len(runs) == 1

@@ -1,14 +1,15 @@
-"""Opening CSV, TSV and whitespace-separated text: its encoding, separator and header, and where to cut it."""
+"""Opening CSV, TSV and whitespace-separated text: its separator and header, and where to cut it."""
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from sepset.data import parts
 from sepset.data.cutting import LONGEST_ROW, cut_rows
+from sepset.data.decoding import in_utf8, not_text
 from sepset.data.grid import COMMENTS, LONGEST_NAME, NAMES, POINTS, Grid, Parsed
 from sepset.data.layout import HEAD_ROWS, FileOptions, find_header, grid_table, is_numeric
 from sepset.data.quoting import quotes_by_habit
@@ -18,8 +19,7 @@ from sepset.data.separators import SPACES, find_decimal, find_separator, settle_
 from sepset.data.spans import Span
 from sepset.data.spelling import saved_text
 from sepset.data.unpacking import PACKED_ENDINGS
-from sepset.errors import DataError, QueryError
-from sepset.runtime.files import WESTERN
+from sepset.errors import DataError
 from sepset.runtime.notices import holding_notices, notice
 from sepset.runtime.progress import progress
 
@@ -45,12 +45,12 @@ def text_table(span: Span, path: str, options: FileOptions, scratch: ScratchFile
             with holding_notices() as held:
                 head, pieces = _surveyed(span, path, options)
         except UnicodeDecodeError:
-            head, pieces = _surveyed(_from_other_encoding(span, path, scratch), path, options)
+            head, pieces = _surveyed(in_utf8(span, path, None, scratch), path, options)
         else:
             for message in held:
                 notice(message)
     else:
-        head, pieces = _surveyed(_from_given_encoding(span, path, options.encoding, scratch), path, options)
+        head, pieces = _surveyed(in_utf8(span, path, options.encoding, scratch), path, options)
 
     grid, decimal = Grid.of(pieces), head.decimal
     if counted := [
@@ -58,51 +58,10 @@ def text_table(span: Span, path: str, options: FileOptions, scratch: ScratchFile
     ]:
         count = sum(found[0] for found in counted)
         notice(f"Comment lines in {path} were passed over: {count:,}, from line {counted[0][1]}.")
-    if decimal is None and head.separator == ";" and grid.may_hold(POINTS):  # Such files often have thousands points.
-        decimal = settle_points(grid.each(lambda cells: cells.body), path)
+    if decimal is None and grid.may_hold(POINTS):
+        decimal = settle_points(grid.each(lambda cells: cells.body), path, points_are_usual=head.separator != ";")
     kept = [Parsed(grid.pieces[0].cells())] if alone and len(pieces) == 1 else pieces
     return grid_table(head.header, grid, kept, path, decimal)
-
-
-def _recoded(span: Span, encoding: str) -> Iterator[bytes]:
-    return (text.encode() for text in codecs.iterdecode(span.blocks(), encoding))
-
-
-def _from_given_encoding(span: Span, path: str, encoding: str, scratch: ScratchFile) -> Span:
-    try:
-        b" ".decode(encoding, "ignore")  # Refuses codecs that are not for text.
-        if encoding.lower().replace("-", "").replace("_", "") in ("utf16", "utf32") and not _marked_encoding(span):
-            encoding += "-le"
-        return Span.copied(_recoded(span, encoding), scratch)
-    except LookupError:
-        raise QueryError(f"There is no encoding {encoding!r}. Examples are 'utf-8' and 'cp1251'.") from None
-    except UnicodeError as error:
-        raise DataError(f"{path} is not in the encoding {encoding!r}: {getattr(error, 'reason', error)}.") from None
-
-
-def _marked_encoding(span: Span) -> str | None:
-    start = span.read(0, 4)
-    if start in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
-        return "utf_32"
-    return "utf_16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else None
-
-
-def _from_other_encoding(span: Span, path: str, scratch: ScratchFile) -> Span:
-    for encoding in [marked] if (marked := _marked_encoding(span)) else WESTERN:
-        try:
-            recoded = Span.copied(_recoded(span, encoding), scratch)
-        except UnicodeError:
-            continue
-        if not marked:
-            notice(
-                f"{path} is not UTF-8, and was read as Western European text. If letters look wrong, save it as UTF-8."
-            )
-        return recoded
-    raise _not_text(path)
-
-
-def _not_text(path: str) -> DataError:
-    return DataError(f"{path} is not text that can be read. Save it as UTF-8, or give its `encoding`.")
 
 
 def _surveyed(span: Span, path: str, options: FileOptions) -> tuple[_Head, list[TextPiece]]:
@@ -131,15 +90,20 @@ def _surveyed(span: Span, path: str, options: FileOptions) -> tuple[_Head, list[
             habit = habit or by_habit(data)
             hints = {
                 COMMENTS: b"#" in data and _COMMENT.search(data),
-                POINTS: separator == ";" and _THREE_DECIMALS.search(data),
-                LONGEST_NAME: (longest := all(needle in data for needle in needles[-1:])),
-                NAMES: longest and all(needle in data for needle in needles[:-1]),
+                POINTS: head.decimal is None and _THREE_DECIMALS.search(data),
+                LONGEST_NAME: (longest := all(_holds(data, needle) for needle in needles[-1:])),
+                NAMES: longest and all(_holds(data, needle) for needle in needles[:-1]),
             }
             found.append((place, line, frozenset(hint for hint, seen in hints.items() if seen)))
             advance(len(data))
     named = max(index for index, name in enumerate(head.header) if name.strip()) + 1
     form = TextFormat(path, separator, width, named, verbatim=not habit)
     return head, [TextPiece(place, line, form, hints) for place, line, hints in found]
+
+
+def _holds(data: bytes, needle: bytes) -> bool:
+    """Looking for one byte is many times quicker than for several, and mostly some letter of a name is absent."""
+    return all(byte in data for byte in set(needle)) and needle in data
 
 
 def _without_last_blanks(body: Span, blanks: bytes) -> Span:
@@ -156,7 +120,7 @@ def _read_head(span: Span, size: int, path: str, options: FileOptions) -> _Head 
     whole = size >= span.size
     start = codecs.getincrementaldecoder("utf_8")().decode(span.read(0, size), final=whole)
     if "\0" in start[:200] and start.count("\0", 0, 200) > min(len(start), 200) // 4:
-        raise _not_text(path)
+        raise not_text(path)
     separator = options.separator
     if told := re.match(r'"?sep=([\t ,;|:^~])"?[,;\t]*(?:\r\n?|\n)', start):  # Excel's way to name the separator.
         separator = separator or told[1]

@@ -10,9 +10,11 @@ import polars as pl
 from sepset.data.layout import is_numeric
 from sepset.data.spelling import decimal_marks
 from sepset.errors import DataError
+from sepset.runtime.notices import notice
 
 SPACES = " "
 POINT_OR_THOUSANDS = r"^\s*[-+]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$"
+_WHOLE = r"^\s*[-+]?[1-9][0-9]{0,2}\s*$"
 _MOST_CELLS = 500  # So many are looked at for their decimal mark.
 _CANDIDATES = "\t;,|"  # Of two that fit equally well, the earlier is less likely to be part of the text.
 
@@ -62,8 +64,12 @@ def find_decimal(rows: Sequence[Sequence[str]], separator: str) -> str | None:
     return "," if separator == ";" and any("," in cell and is_numeric(cell) for cell in cells) else None
 
 
-def settle_points(bodies: Iterable[pl.DataFrame], path: str) -> str | None:
-    """Return the decimal mark of text that holds a number such as 1.500, from any cell that shows it."""
+def settle_points(bodies: Iterable[pl.DataFrame], path: str, points_are_usual: bool = False) -> str | None:
+    """Return the decimal mark of text that holds a number such as 1.500, from any cell that shows it.
+
+    Where `points_are_usual`, such a number is unclear only in a column that also holds some such as 850.
+    """
+    with_whole = set[int]()
     doubts: dict[int, str] = {}
     telling: defaultdict[int, list[str]] = defaultdict(list)
     for body in bodies:
@@ -71,14 +77,18 @@ def settle_points(bodies: Iterable[pl.DataFrame], path: str) -> str | None:
             doubtful = text.str.contains(POINT_OR_THOUSANDS)
             if doubtful.any():
                 doubts.setdefault(index, text.filter(doubtful)[0])
+            if points_are_usual and text.str.contains(_WHOLE).any():
+                with_whole.add(index)
             if room := _MOST_CELLS - len(telling[index]):
                 telling[index] += text.filter(text.str.contains(r"\d[.,]\d") & ~doubtful).head(room).to_list()
     if not doubts:
         return None
-    unclear, marks = doubts[min(doubts)], (find_decimal([cells], SPACES) for cells in telling.values())
-    if (mark := next(filter(None, marks), None)) is None:
-        raise DataError(
-            f"Nothing in {path} shows whether the point in {unclear.strip()!r} marks decimals or thousands. "
-            "Read it with decimal='.' for decimals, or decimal=',' for thousands."
-        )
-    return mark
+    if mark := next(filter(None, (find_decimal([cells], SPACES) for cells in telling.values())), None):
+        return mark
+    mixed = with_whole.intersection(doubts)
+    unclear = doubts[min(mixed or doubts)].strip()
+    doubt = f"Nothing in {path} shows whether the point in {unclear!r} marks decimals or thousands."
+    if mixed or not points_are_usual:
+        raise DataError(f"{doubt} Read it with decimal='.' for decimals, or decimal=',' for thousands.")
+    notice(f"{doubt} It was taken for decimals; decimal=',' takes it for thousands.")
+    return "."
