@@ -1,12 +1,14 @@
 """EM on a cluster gives the bits that it gives in one process."""
 
+from contextlib import suppress
+
 import dask.dataframe as dd
 import numpy as np
 import pytest
 
 import sepset as ss
 from sepset.learning.incomplete import blocks
-from tests.support.cluster import killing_a_worker, workers_helping
+from tests.support.cluster import killing_a_worker, leaving_nothing, workers_helping
 from tests.support.incomplete import KINDS, fingerprint, small_blocks, write_parts
 
 
@@ -52,3 +54,15 @@ def test_an_impossible_row_on_a_worker_is_named(cluster, monkeypatch):
     frame.loc[2500, ["lung", "either"]] = "yes", "no"
     with pytest.raises(ss.ImpossibleEvidenceError, match=r"row 2,?501.*impossible.*lung=yes"):
         ss.fit(model, dd.from_pandas(frame, npartitions=4), fixed=["either"], executor=cluster)
+
+
+def test_rows_leave_the_workers_when_a_call_ends(cluster, monkeypatch):
+    small_blocks(monkeypatch)
+    monkeypatch.setattr("sepset.runtime.cluster.executor.WAIT_SECONDS", 0.005)  # As if the tasks were long.
+    table, work = KINDS["discrete"]()
+    with leaving_nothing(cluster):
+        work(dd.from_pandas(table.to_pandas(), npartitions=2), executor=cluster)
+        complete = dd.from_pandas(ss.examples.asia().sample(500, seed=0).to_pandas(), npartitions=2)
+        ss.learn(complete, executor=cluster)
+        with suppress(ss.DataError):
+            ss.fit(ss.examples.asia(), complete.assign(smoke="cigar"), executor=cluster)

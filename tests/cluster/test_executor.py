@@ -1,23 +1,26 @@
 """The executor interface, on threads and on worker processes."""
 
+import asyncio
 import logging
 import os
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 
 import sepset as ss
 from sepset.runtime.cluster import connection
 from sepset.runtime.executors import THREADS, current_executor, running_on
 from sepset.runtime.notices import holding_notices, notice
 from sepset.runtime.threads import thread_count
-from tests.support.cluster import local_cluster, started_by_commands
+from tests.support.cluster import leaving_nothing, local_cluster, started_by_commands
 
 
 @pytest.fixture(params=["threads", "cluster"])
@@ -156,18 +159,24 @@ def test_a_pass_costs_the_scheduler_one_message(cluster, monkeypatch):
 
 
 def test_work_that_is_given_up_leaves_no_tasks_behind(cluster):
-    def left():
-        return [key for key in list(cluster.cluster.scheduler.tasks) if str(key).startswith("sepset_sleep")]
-
-    with running_on(cluster) as executor:
+    with leaving_nothing(cluster), running_on(cluster) as executor:
         results = executor.map(time.sleep, [0.01] * 10**5)
         next(results)
-        assert left()
         results.close()
-    deadline = time.monotonic() + 60
-    while left() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert not left()
+
+
+def test_another_error_in_a_task_comes_through_unchanged(executor):
+    with pytest.raises(ZeroDivisionError):
+        list(executor.map(lambda number: 1 / number, [2, 1, 0, 1]))
+
+
+def test_an_asynchronous_client_is_refused(cluster):
+    async def fit():
+        async with Client(cluster.scheduler.address, asynchronous=True, set_as_default=False) as client:
+            ss.learn({"A": ["a", "b"]}, executor=client)
+
+    with pytest.raises(ss.ClusterError, match="asynchronous"), ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, fit()).result()
 
 
 def test_workers_of_another_version_are_named(cluster, monkeypatch):

@@ -1,11 +1,13 @@
 """Real dask clusters on the loopback address."""
 
+import gc
 import itertools
 import logging
 import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager, nullcontext
 
 from distributed import Client, LocalCluster
@@ -55,6 +57,26 @@ def workers_helping(client, least=2):
     before = tasks_done(client)
     yield
     assert tasks_done(client) >= before + least
+
+
+@contextmanager
+def leaving_nothing(client):
+    """Fail unless the workers drop all that this block has put there, with no help from the garbage collector."""
+    tasks = client.cluster.scheduler.tasks
+    before = set(tasks)
+
+    def left():
+        return [key for key, task in list(tasks.items()) if key not in before and task.state != "released"]
+
+    gc.disable()
+    try:
+        yield
+        deadline = time.monotonic() + 30
+        while left() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert not left()
+    finally:
+        gc.enable()
 
 
 @contextmanager

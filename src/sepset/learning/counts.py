@@ -20,7 +20,7 @@ from sepset.learning.counting import (
 )
 from sepset.model.distribution import MOST_TABLE_CELLS, States
 from sepset.runtime.arrays import Codes, Flags, Floats, Ints
-from sepset.runtime.threads import parallel_map
+from sepset.runtime.threads import chunks, parallel_map
 
 MOST_TABULATED = 2**16
 FEWEST_MASK_ROWS = 64
@@ -100,11 +100,10 @@ class Counts:
         first = np.where(sizes > 0, np.cumsum(sizes) - sizes, -1)
         live = _packed(kept[None, :])[0]
         bits = np.empty((sizes.sum(), len(live)), np.uint64)
-        step = max(1, 2**20 // rows)
-        for state in range(sizes.max(initial=0)):
-            having = np.flatnonzero(sizes > state)
-            for some in np.split(having, range(step, len(having), step)):
-                bits[first[some] + state] = _packed(self.codes[some] == state)
+        variables = np.arange(len(sizes)).repeat(sizes)
+        states = (np.arange(len(bits)) - first[variables]).astype(np.int16)[:, None]
+        for start, stop in chunks(len(bits), max(1, 2**18 // rows)):
+            bits[start:stop] = _packed(self.codes[variables[start:stop]] == states[start:stop])
         return Columns(self.codes, self.sizes, self.weights, bits, first, live)
 
     @cached_property

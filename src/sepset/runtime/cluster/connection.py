@@ -33,6 +33,8 @@ def connected(executor: Any) -> Iterator[Any]:
             client = _open(executor)
             _silence(client, stack)
             stack.callback(client.close)
+        elif client.asynchronous:
+            raise ClusterError("An asynchronous dask client cannot be the executor. Give its scheduler's address.")
         with naming_failures(client):
             _check_workers(client)
         yield client
@@ -44,7 +46,7 @@ def _silence(client: Any, stack: ExitStack) -> None:
     async def own_thread() -> int:
         return threading.get_ident()
 
-    thread = client.sync(own_thread)
+    thread: int = client.sync(own_thread)
 
     def from_elsewhere(record: logging.LogRecord) -> bool:
         return record.thread != thread

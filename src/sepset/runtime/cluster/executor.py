@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import cycle, islice, takewhile
+from itertools import count, cycle, islice, takewhile
 from operator import length_hint
 from os import PathLike
 from typing import Any, TypeVar
@@ -26,9 +26,9 @@ R = TypeVar("R")
 Call = tuple[Callable[..., Any], list[Any]]  # A function, and dask's futures and delayed values for its arguments.
 
 WAVE = 2  # Tasks sent at once for each thread. Two waves are under way, so that no worker waits for the client.
-MOST_FETCHED, GATHER_SECONDS = 8, 0.3  # How many results are fetched at once, and how long one waits for the others.
+MOST_FETCHED, WAIT_SECONDS = 8, 0.3  # How many results are fetched at once, and how long one waits for the others.
 SHARE_BYTES = 1 << 17  # A larger function is sent once, and not with each task.
-LOOK_SECONDS = 2.0  # How often a long wait makes sure that there still are workers.
+WAITS_FOR_A_LOOK = 7  # After so many waits in vain, make sure that there still are workers.
 REPLACEMENT_SECONDS = 30.0  # How long to wait for a new worker when all have died.
 TASK_SECONDS, TASK_BYTES = 0.15, 1 << 22  # Quick items are sent together, up to this much work or data.
 
@@ -54,8 +54,8 @@ class _Pace:
                 parcels = []
             parcels.append(parcel)
             share = length_hint(rest, sys.maxsize) // self._width  # Tasks shrink, so that the workers end together.
-            count = min(self._count, max(share, self._count // 8))
-            if needs or len(parcels) >= count or len(parcels) * len(parcel.packed) > TASK_BYTES:
+            most = min(self._count, max(share, self._count // 8))
+            if needs or len(parcels) >= most or len(parcels) * len(parcel.packed) > TASK_BYTES:
                 yield parcels, needs
                 parcels = []
         if parcels:
@@ -78,7 +78,7 @@ class Cluster:
         self._client = client
         threads = worker_threads(client, REPLACEMENT_SECONDS)
         self.width = sum(threads.values())
-        self._places = [one for turn in range(max(threads.values())) for one, count in threads.items() if count > turn]
+        self._places = [one for turn in range(max(threads.values())) for one, own in threads.items() if own > turn]
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         pace = _Pace(self.width)
@@ -159,22 +159,23 @@ class Cluster:
                 future.release()
 
     def _first_outcomes(self, pending: deque[Any]) -> list[Outcome]:
-        """Take one or more finished tasks from the front. Those that end close together are fetched together."""
-        first = list(islice(pending, min(WAVE * self.width, MOST_FETCHED)))
+        """Wait for the first task, and take it from `pending` with those after it that end at about the same time."""
+        first, outcomes = list(islice(pending, min(WAVE * self.width, MOST_FETCHED))), list[Outcome]()
         with naming_failures(self._client):
-            with suppress(TimeoutError), self._client.as_current():
-                distributed.wait(first, timeout=GATHER_SECONDS)
-            ready = list(takewhile(lambda future: future.status == "finished", first))
-            outcomes: list[Outcome] = self._client.gather(ready) if ready else [self._outcome(first[0])]
+            for waits in count(1):
+                if outcomes := self._client.sync(self._fetch_ended, first):
+                    break
+                if not waits % WAITS_FOR_A_LOOK:
+                    worker_threads(self._client, REPLACEMENT_SECONDS)
         for _ in outcomes:
             pending.popleft()
         return outcomes
 
-    def _outcome(self, future: Any) -> Any:
-        while True:
-            try:
-                return future.result(timeout=LOOK_SECONDS)
-            except TimeoutError:
-                if future.status == "error":
-                    raise
-                worker_threads(self._client, REPLACEMENT_SECONDS)
+    async def _fetch_ended(self, futures: list[Any]) -> Any:
+        # This runs in dask's thread. A timeout raised in the caller's would keep its frames, and so all that they hold
+        # on the workers, until Python next looks for garbage.
+        with suppress(TimeoutError), self._client.as_current():
+            await distributed.wait(futures, timeout=WAIT_SECONDS)
+        ended = list(takewhile(lambda future: future.status == "finished", futures))
+        ended = ended or list(filter(distributed.Future.done, futures[:1]))  # Fetching a failed one raises its error.
+        return await self._client.gather(ended) if ended else []

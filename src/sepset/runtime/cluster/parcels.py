@@ -106,7 +106,10 @@ class Outcome:
                 notice(message)
             yield from self.values[place : place + 1]
         if self.error is not None:
-            raise self.error
+            try:
+                raise self.error
+            finally:
+                self.error = None  # Else a cycle through its traceback would keep the caller's values on the workers.
 
     def __sizeof__(self) -> int:
         return self.size
