@@ -38,6 +38,7 @@ def quotes_by_habit(text: str, separator: str) -> bool:
         field(content, alone=True) == guard(content)
         for end in (text.find("\n", 10_000) + 1, len(text))
         for content in set(quoted.findall(text, 0, end))
+        if " " not in content and not NEEDS_QUOTES.search(content)  # Free text is ruled out at little cost.
     )
 
 
