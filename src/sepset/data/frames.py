@@ -185,9 +185,8 @@ def _pandas_labels(categories: Any) -> tuple[str, ...]:
     """An index's own `tolist` takes several times as long as that of the array behind it."""
     if type(values := categories.values).__name__ == "ArrowStringArray":
         return tuple(values.__arrow_array__().to_pylist())
-    if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
-        return tuple(map(str, values.tolist()))
-    return tuple(map(spell, categories.array.tolist()))
+    are_plain = isinstance(values, np.ndarray) and values.dtype.kind in "iuO"
+    return tuple(map(spell, (values if are_plain else categories.array).tolist()))
 
 
 def _arrow_column(cells: Any) -> Column:

@@ -91,7 +91,8 @@ class _ColumnReader:
         column = self.table.column(position)
         if isinstance(column, np.ndarray) and not self.markers.numbers:
             return polars_series(name, column)
-        found = scanned_column(column, "either", self.markers, self.table.dialect)
+        few = few_values(column) if isinstance(column, np.ndarray) else None  # So a float32 0.1 stays 0.1.
+        found = few or scanned_column(column, "either", self.markers, self.table.dialect)
         if isinstance(found, Measured):
             self.marked[name] = found.marked
             return _number_series(name, found.values)

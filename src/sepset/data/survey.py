@@ -212,10 +212,12 @@ def scanned_column(column: Column, expected: Expected, markers: Markers, dialect
         return measured
     if expected != "either" or isinstance(column, Distinct):
         return few_values(column) or all_values(column)
-    are_floats = isinstance(column, np.ndarray) and column.dtype.kind == "f"
-    if are_floats and _are_many(column[:32]) and not markers.numbers:
-        return Measured(np.asarray(column, np.float64))
-    found = None if are_floats and _are_many(column[:64]) else few_values(column)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and _are_many(column[:64]):
+        if not markers.numbers:
+            return Measured(np.asarray(column, np.float64))
+        found = None
+    else:
+        found = few_values(column)
     if found and (found.kind == "numbers" or len(found.values) <= MOST_WHOLE_CATEGORIES + 1):
         return found
     measured = plain_numbers(column, markers, dialect)
