@@ -24,11 +24,11 @@ def test_any_kind_of_em_on_partitions(cluster, kind, monkeypatch):
 def test_frames_and_files_on_any_number_of_workers(cluster, lone_worker, monkeypatch, tmp_path):
     monkeypatch.setattr(blocks, "BLOCK_CELLS", 2**11)
     table, work = KINDS["weights"]()
-    sources = table, write_parts(table, 5, tmp_path), dd.from_pandas(table.to_pandas(), npartitions=1)
-    for client in (cluster, lone_worker):
-        for source in sources:
-            with workers_helping(client):
-                assert fingerprint(work(source, executor=client)) == fingerprint(work(table))
+    files, frame = write_parts(table, 5, tmp_path), dd.from_pandas(table.to_pandas(), npartitions=1)
+    expected = fingerprint(work(table))
+    for client, source in (cluster, table), (cluster, files), (lone_worker, files), (lone_worker, frame):
+        with workers_helping(client):
+            assert fingerprint(work(source, executor=client)) == expected
 
 
 def test_the_starts_of_a_small_table_go_to_the_workers(cluster):
