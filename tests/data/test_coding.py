@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from scipy.special import rel_entr
 
-from sepset.data import Bins, Labels, code_table, distinct, frame_like
+from sepset.data import Bins, Labels, code_table, distinct, frame_like, read_table
 from sepset.errors import DataError, QueryError, UnknownStateError
 
 
@@ -219,3 +219,28 @@ def test_cuts_depend_on_neither_order_nor_on_how_rows_are_counted(bins):
     counts = rng.integers(1, 4, 300)
     expanded = frame[rng.permutation(np.repeat(np.arange(300), counts))].select("c", "b", "a")
     assert code_table(frame.with_columns(n=counts), bins=bins, weights="n").cuts == code_table(expanded, bins=bins).cuts
+
+
+@pytest.mark.parametrize("count", [3, 200, 300, 70_000])
+@pytest.mark.parametrize("hole", [False, True])
+def test_a_slice_of_an_enum_keeps_its_unused_states_and_its_holes(count, hole):
+    labels = [f"s{place}" for place in range(count)]
+    cells = [labels[-1], labels[1], None if hole else labels[1]] * 7
+    frame = pl.DataFrame({"A": pl.Series(cells, dtype=pl.Enum(labels))})[11:]
+    assert read_table(frame)["A"].to_list() == cells[11:]
+    assert read_table(frame)["A"].dtype == pl.Enum(labels)
+
+
+def test_enums_of_a_wide_frame_each_keep_their_own_order_of_states():
+    orders = [("a", "b") if place % 3 != 1 else ("b", "a") for place in range(250)]
+    table = code_table(
+        pl.DataFrame({f"x{at}": pl.Series(["a", "b"], dtype=pl.Enum(one)) for at, one in enumerate(orders)})
+    )
+    assert list(table.states) == orders
+    assert table.codes[:, 0].tolist() == [one.index("a") for one in orders]
+
+
+def test_single_floats_keep_their_spelling_when_a_marker_is_taken_out():
+    tenths = [place / 10 for place in range(40)]
+    found = read_table({"A": np.array([*tenths, -9], np.float32)}, missing=-9)
+    assert found["A"].to_list() == [*tenths, None]

@@ -28,6 +28,8 @@ def few_values(column: Column) -> Distinct | None:
     if isinstance(column, Distinct):
         return column
     if isinstance(column, np.ndarray):
+        if column.dtype.kind in "iu" and column.max(initial=0) == 1 and column.min() == 0:  # Flags are their own codes.
+            return Distinct(column.astype(np.int8, copy=False), ("0", "1"), "numbers")
         if not kernels_pay(len(column)) or column.itemsize > 8:
             return all_values(column) if len(np.unique(column[:_GLANCE])) <= MOST_KEYS else None
         wide = np.ascontiguousarray(column, np.float64 if column.dtype.kind == "f" else np.int64)
