@@ -244,3 +244,9 @@ def test_single_floats_keep_their_spelling_when_a_marker_is_taken_out():
     tenths = [place / 10 for place in range(40)]
     found = read_table({"A": np.array([*tenths, -9], np.float32)}, missing=-9)
     assert found["A"].to_list() == [*tenths, None]
+
+
+def test_a_list_of_whole_numbers_stays_whole():
+    found = read_table({"A": [1, 2], "B": [1, 2.5]})
+    assert found.dtypes == [pl.Int64, pl.Float64]
+    assert found.rows() == [(1, 1.0), (2, 2.5)]

@@ -216,7 +216,8 @@ def _object_column(cells: NDArray[Any]) -> Column:
         pass
     present = [None if _is_null(cell) else cell for cell in cells]
     if all(cell is None or (is_number(cell) and abs(cell) <= _EXACT) for cell in present):
-        return np.array(present, np.float64)
+        whole = bool(present) and all(isinstance(cell, int | np.integer) for cell in present)
+        return np.array(present, np.int64 if whole else np.float64)
     return pl.Series([None if cell is None else spell(cell) for cell in present], dtype=pl.String)
 
 
