@@ -8,7 +8,17 @@ import sepset as ss
 from benchmarks.harness import SHARED, Table, figure, process_cost
 
 SEPSET = [sys.executable, "-c", "import sys; from sepset.cli.app import main; sys.exit(main())"]
-IN_MEMORY = "import sys, polars, sepset; sepset.save(sepset.learn(polars.read_parquet(sys.argv[1])), sys.argv[2])"
+# Polars merges equal rows far sooner if each is one integer, with a digit for each column.
+IN_MEMORY = """
+import sys, polars as pl, sepset
+rows, digits, columns, unit = pl.scan_parquet(sys.argv[1]), [], {}, 1
+for name, kind in rows.collect_schema().items():
+    digits.append(pl.col(name).to_physical().cast(pl.Int64) * unit)
+    columns[name] = (pl.col("row") // unit % len(kind.categories)).cast(pl.UInt8).cat.to(kind)
+    unit *= len(kind.categories)
+merged = rows.group_by(row=pl.sum_horizontal(digits)).len("cases").collect(engine="streaming")
+sepset.save(sepset.learn(merged.select("cases", **columns), weights="cases"), sys.argv[2])
+"""
 
 
 def growth(model, folder, sizes=(500_000, 5_000_000)):
@@ -34,20 +44,21 @@ def growth(model, folder, sizes=(500_000, 5_000_000)):
     return table
 
 
-def learning(model, folder, sizes=(5_000_000, 50_000_000), compared=5_000_000):
+def learning(model, folder, sizes=(5_000_000, 50_000_000)):
     table = Table(
         "Learning a graph from Parquet",
-        "`sepset learn` on rows of alarm, beside a process that reads the file into memory and learns from that.",
+        "`sepset learn` on rows of alarm, beside a process in which polars merges equal rows into weighted ones, "
+        "which are then learned from in memory.",
         ["Rows", "Seconds", "Peak MB", "In memory: seconds", "Peak MB", "Same graph"],
     )
     cases, streamed, whole = folder / "cases.parquet", folder / "streamed.json", folder / "whole.json"
     for rows in sizes:
         ss.write_table(ss.load(model).sample(rows, seed=0, lazy=True), cases)
-        cost, beside = process_cost([*SEPSET, "learn", cases, "-o", streamed]), ["not run"] * 3
-        if rows <= compared:
-            beside = [*map(figure, process_cost([sys.executable, "-c", IN_MEMORY, cases, whole])), "yes"]
-            assert ss.load(streamed).dag.arcs == ss.load(whole).dag.arcs
-        table.add(f"{rows:,}", *map(figure, cost), *beside)
+        cost = process_cost([*SEPSET, "learn", cases, "-o", streamed])
+        beside = process_cost([sys.executable, "-c", IN_MEMORY, cases, whole])
+        assert ss.load(streamed).report.rows == ss.load(whole).report.cases == rows
+        assert ss.load(streamed).dag.arcs == ss.load(whole).dag.arcs
+        table.add(f"{rows:,}", *map(figure, (*cost, *beside)), "yes")
     return table
 
 
