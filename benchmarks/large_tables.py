@@ -47,18 +47,17 @@ def growth(model, folder, sizes=(500_000, 5_000_000)):
 def learning(model, folder, sizes=(5_000_000, 50_000_000)):
     table = Table(
         "Learning a graph from Parquet",
-        "`sepset learn` on rows of alarm, beside a process in which polars merges equal rows into weighted ones, "
-        "which are then learned from in memory.",
-        ["Rows", "Seconds", "Peak MB", "In memory: seconds", "Peak MB", "Same graph"],
+        "`sepset learn` on rows of alarm. The graph of the largest file is checked against one learned in memory, from "
+        "its equal rows merged into weighted ones by polars.",
+        ["Rows", "Seconds", "Peak MB"],
     )
     cases, streamed, whole = folder / "cases.parquet", folder / "streamed.json", folder / "whole.json"
     for rows in sizes:
         ss.write_table(ss.load(model).sample(rows, seed=0, lazy=True), cases)
-        cost = process_cost([*SEPSET, "learn", cases, "-o", streamed])
-        beside = process_cost([sys.executable, "-c", IN_MEMORY, cases, whole])
-        assert ss.load(streamed).report.rows == ss.load(whole).report.cases == rows
-        assert ss.load(streamed).dag.arcs == ss.load(whole).dag.arcs
-        table.add(f"{rows:,}", *map(figure, (*cost, *beside)), "yes")
+        table.add(f"{rows:,}", *map(figure, process_cost([*SEPSET, "learn", cases, "-o", streamed])))
+    process_cost([sys.executable, "-c", IN_MEMORY, cases, whole], SEPSET_THREADS="")  # Not timed, so on all cores.
+    assert ss.load(streamed).report.rows == ss.load(whole).report.cases == sizes[-1]
+    assert ss.load(streamed).dag.arcs == ss.load(whole).dag.arcs
     return table
 
 
