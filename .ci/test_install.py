@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,6 @@ import tarfile
 import tomllib
 import urllib.request
 import venv
-from http.cookiejar import CookieJar
 from pathlib import Path
 
 import pytest
@@ -90,16 +90,16 @@ def test_draw(installed, kind, mark):
 def test_serve_has_every_file_of_the_page(installed):
     source = ROOT / "src/sepset/workbench/static"
     files = [path.relative_to(source).as_posix() for path in source.rglob("*") if path.suffix in (".js", ".css")]
-    browser = urllib.request.build_opener(
-        urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(CookieJar())
-    )
+    browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with installed.start("sepset", "serve", "asia", "--port", "0", "--no-browser") as server:
         try:
             address = server.stdout.readline().strip()
-            assert b"<script" in browser.open(address, timeout=60).read()
+            folder = re.search(r'<script [^>]*src="([^"]*/)main.js', browser.open(address, timeout=60).read().decode())[
+                1
+            ]
             assert files
             for name in files:
-                assert browser.open(urllib.request.urljoin(address, f"/static/{name}"), timeout=60).status == 200
+                assert browser.open(urllib.request.urljoin(address, folder + name), timeout=60).status == 200
         finally:
             server.terminate()
 
