@@ -2,6 +2,7 @@
 
 import sys
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,13 @@ from sepset.runtime.arrays import Codes, Ints
 
 _GLANCE = 1000
 _SHORT = 500  # Python goes through so many cells in the time that polars needs to start.
+_MANY_COLUMNS = 2000  # They take polars about as long as Numba takes to load.
+_columns_done = count()
 
 
 def kernels_pay(rows: int) -> bool:
-    """Loading Numba takes longer than polars and NumPy need for all but huge tables, so wait until it is loaded."""
-    return rows >= 200 and ("numba" in sys.modules or rows >= 2_000_000)
+    """Loading Numba takes longer than polars and NumPy need for all but very long or very many columns."""
+    return rows >= 200 and ("numba" in sys.modules or rows >= 2_000_000 or next(_columns_done) > _MANY_COLUMNS)
 
 
 def few_values(column: Column) -> Distinct | None:
@@ -82,10 +85,10 @@ def scan(
     if words.flags.writeable:  # Frames lend read-only memory, and one kind of array means one compilation.
         words = words.view()
         words.flags.writeable = False
-    count = number_keys(words, width, LONGEST_INLINE, valid, first_bit, codes, firsts)
-    if count < 0:
+    found = number_keys(words, width, LONGEST_INLINE, valid, first_bit, codes, firsts)
+    if found < 0:
         return None
-    return (codes.astype(np.int8) if count < 2**7 else codes), firsts[:count]  # They are kept until all are read.
+    return (codes.astype(np.int8) if found < 2**7 else codes), firsts[:found]  # They are kept until all are read.
 
 
 def renumber(codes: NDArray[Any], lookup: Codes, out: Codes) -> None:

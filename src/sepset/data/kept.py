@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -114,6 +114,8 @@ class Kept(Generic[T]):
     parts: Sequence[Held[T]]
     executor: Executor = THREADS
     in_memory: bool = True
+    room: float = 1
+    """How many times the usual memory these values, and those computed from them, may take."""
 
     def __len__(self) -> int:
         return len(self.parts)
@@ -130,20 +132,20 @@ class Kept(Generic[T]):
     def keep(self, function: Callable[[T], R]) -> "Kept[R]":
         """Compute `function` of each value, and keep the results likewise."""
         if self.in_memory and len(self.parts) == 1:
-            return Kept([Here(function(self.parts[0].get()))])
-        return keep(partial(_apply, function, None), self.parts, self.executor)
+            return Kept([Here(function(self.parts[0].get()))], room=self.room)
+        return keep(partial(_apply, function, None), self.parts, self.executor, self.room)
 
     def then(self, function: Callable[[T], R]) -> "Kept[R]":
         """Return a view that applies `function` whenever a value is read."""
-        return Kept([_Derived(function, part) for part in self.parts], self.executor, self.in_memory)
+        return Kept([_Derived(function, part) for part in self.parts], self.executor, self.in_memory, self.room)
 
 
-def keep(function: Callable[[T], R], items: Iterable[T], executor: Executor | None = None) -> Kept[R]:
+def keep(function: Callable[[T], R], items: Iterable[T], executor: Executor | None = None, room: float = 1) -> Kept[R]:
     """Compute `function` of each item, and keep the results where later passes will want them."""
     executor = executor or current_executor()
     if executor.remote:
         return Kept(executor.keep(function, items), executor, in_memory=False)
-    return keep_here(executor.map(function, items))
+    return replace(keep_here(executor.map(function, items), int(room * MOST_BYTES_IN_MEMORY)), room=room)
 
 
 def keep_here(values: Iterable[T], most_bytes: int | None = None) -> Kept[T]:

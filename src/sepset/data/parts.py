@@ -9,6 +9,7 @@ from sepset.data.source import Dialect, Source, check_headers
 
 PART_CELLS = 2**21
 PART_BYTES = 2**22  # Of text.
+WIDE = 2**11  # Columns.
 
 
 class Part(Protocol):
@@ -65,4 +66,9 @@ class Table:
 
 def rows_in_a_part(columns: int) -> int:
     """Return how many rows of so many columns make a part."""
-    return max(PART_CELLS // max(min(columns, 2**11), 8), 1)
+    return max(PART_CELLS // max(min(columns, WIDE), 8), 1)
+
+
+def room_for(columns: int) -> float:
+    """Return how many times the usual memory a table may take. Going to disk costs a wide one much for each column."""
+    return max(columns / WIDE, 1)

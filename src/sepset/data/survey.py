@@ -15,7 +15,7 @@ from sepset.data.distinct import all_values, few_values
 from sepset.data.joining import origin_of, shared_kind
 from sepset.data.kept import Kept, keep
 from sepset.data.numbers import MOST_WHOLE_CATEGORIES, Measured, Signs, cell_texts, plain_numbers, value_mark
-from sepset.data.parts import Loaded, Part, Table
+from sepset.data.parts import Loaded, Part, Table, room_for
 from sepset.data.scanning import MOST_KEYS
 from sepset.data.source import LONG_COLUMN, Column, Dialect, Distinct, Kind, Source
 from sepset.data.spelling import Markers
@@ -141,7 +141,7 @@ def _kept(table: Table, scan: Callable[[tuple[int, Part]], ScannedPart]) -> Kept
         return Kept([Here(scan((0, table.parts[0])))])
     current_executor().require_files(table.files)
     with progress("Reading", None if callable(table.parts) else len(table.parts)) as advance:
-        return keep(scan, _reported(enumerate(table.each_part()), advance))
+        return keep(scan, _reported(enumerate(table.each_part()), advance), room=room_for(len(table.names)))
 
 
 def _reported(items: Iterable[R], advance: Callable[[float], None]) -> Iterator[R]:

@@ -10,6 +10,7 @@ import numpy as np
 from sepset.data import BinsChoice, CodedTable, Missing, TableSource, code_parts, code_table, open_table
 from sepset.data.coded_parts import StoredTable
 from sepset.data.matching import match_headers, required_headers
+from sepset.data.parts import room_for
 from sepset.errors import DataError, QueryError, UnknownVariableError, listing
 from sepset.graph.dag import DAG, check_name
 from sepset.learning.continuous.reading import Continuous, Keeping, keeping, mixed_rows
@@ -225,7 +226,8 @@ def read_cases(
 
 
 def _as_wanted(table: StoredTable, stream: Stream) -> CodedTable:
-    small = table.rows * (len(table.names) + CELLS_FOR_A_NUMBER * len(table.numeric)) <= MOST_SEARCHED_CELLS
+    cells = table.rows * (len(table.names) + CELLS_FOR_A_NUMBER * len(table.numeric))
+    small = cells <= MOST_SEARCHED_CELLS * room_for(len(table.names + table.numeric))
     fetched = not stream or (stream == "if large" and small and not table.parts.executor.remote)
     return table.whole() if fetched or table.parts.in_memory else table
 
