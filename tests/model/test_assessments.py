@@ -24,6 +24,18 @@ def test_three_innocent_numbers_clash():
     assert stated(("a=y", 0.7, "b=y"), ("b=y", 0.3, "a=y")).bounds("b=y") == (0, 30 / 79)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_clash_is_what_remains_when_spare_assessments_are_dropped_last_first(seed):
+    rng = np.random.default_rng(seed)
+    spare = [(f"{one}=y", (0.01, 0.99), f"{other}=n") for one, other in itertools.permutations("abc", 2)]
+    claims = [*spare, ("a=y", 0.7, "b=y"), ("b=y", 0.3, "a=y"), ("b=y", 0.5), ("b=n", 0.4), ("a=n", 0.9)]
+    needed = claims = [claims[place] for place in rng.permutation(len(claims))]
+    for claim in reversed(claims):
+        if not stated(*(rest := [other for other in needed if other != claim])).is_consistent():
+            needed = rest
+    assert stated(*claims).clash() == stated(*needed).assessments
+
+
 def test_bounds_match_closed_forms():
     claims = stated(("a=y", 0.7), ("b=y", (0.5, 0.6)))
     assert claims.clash() == ()

@@ -6,6 +6,7 @@ Fixing the scale by weight(B) = 1 makes the bounds on P(A | B) a linear program 
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -111,11 +112,7 @@ class Assessments(Immutable):
         """Return assessments that cannot all be true, though they can without any one; or none if consistent."""
         for group, program in self._programs(self._claims):
             if not program.is_feasible():
-                needed = list(range(len(group)))
-                for member in reversed(range(len(group))):
-                    if not program.is_feasible(rest := [other for other in needed if other != member]):
-                        needed = rest
-                return tuple(self.assessments[group[member]] for member in needed)
+                return tuple(self.assessments[group[member]] for member in program.clashing())
         return ()
 
     def bounds(self, statement: str, given: str | None = None) -> tuple[float, float]:
@@ -179,6 +176,23 @@ class _Program:
             if not polytope.maximum(np.max(conditions, axis=0)):
                 return False
         return True
+
+    def clashing(self) -> list[int]:
+        """Return what is left of an infeasible program once each claim that it can spare is dropped, last first."""
+        needed: list[int] = []
+
+        def clash_with_first(count: int) -> bool:
+            return not self.is_feasible([*range(count), *needed])
+
+        undecided = len(self.claims)
+        while undecided:
+            undecided -= 1
+            if clash_with_first(undecided):  # More claims never mend a clash, so halving finds how many can go.
+                if not (fewest := bisect_left(range(undecided), True, key=clash_with_first)):
+                    break
+                undecided = fewest - 1
+            needed.insert(0, undecided)
+        return needed
 
     def range_of_last(self) -> tuple[float, float] | None:
         """Return the bounds that the other claims put on the last, or None if its condition is impossible."""
