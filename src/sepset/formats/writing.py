@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import orjson
 
 from sepset.decision import InfluenceDiagram, Utility, WeightedSum
 from sepset.errors import FormatError, a_kind, amount, listing
@@ -18,7 +19,6 @@ from sepset.model.network import Network
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
 
-WORTH_POLARS = 200_000  # It spells numbers five times as fast, and so many repay importing it.
 CONTROLS = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
 """Characters that no text format is trusted with, as the inside of a character class."""
 
@@ -160,7 +160,7 @@ def filled(template: str, numbers: Floats) -> str:
     """Put a number for each %s, with the fewest digits that read back to the same bits."""
     flat = numbers.ravel()
     if flat.size < 200:
-        return template % tuple(flat.tolist())
+        return template % tuple(_spelled(flat))
     ordered = np.sort(flat)  # Spelling is slow, and real tables repeat.
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     if 2 * len(distinct) > len(flat):
@@ -169,14 +169,14 @@ def filled(template: str, numbers: Floats) -> str:
 
 
 def _spelled(numbers: Floats) -> list[str]:
-    if len(numbers) < WORTH_POLARS:
-        return list(map(repr, numbers.tolist()))
-    import polars as pl
-
-    texts: list[str] = pl.Series(numbers).cast(pl.String).to_list()
-    others = np.flatnonzero(~((numbers >= 1e-4) & (numbers < 1)))  # Polars differs on whether these take an exponent.
-    for place, value in zip(others.tolist(), numbers[others].tolist(), strict=True):
-        texts[place] = repr(value)
+    """Do as `repr` does to each number, several times as fast."""
+    text = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1]
+    texts = text.split(",") if text else []
+    if "e" in text or "0.0000" in text or "null" in text:  # The two differ on exponents, and JSON has no infinity.
+        sizes = np.abs(numbers)
+        others = np.flatnonzero(~((sizes >= 1e-4) & (sizes < 1e16)))
+        for place, value in zip(others.tolist(), numbers[others].tolist(), strict=True):
+            texts[place] = repr(value)
     return texts
 
 
