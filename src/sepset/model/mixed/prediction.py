@@ -105,7 +105,9 @@ class Predictor:
         parts, table, engine = Parts.of(self.network), self.table, JunctionTree(**self.options)
         values, states = parts.no_findings(len(rows)), np.full(len(parts.discrete.variables), -1)
         if table.numeric:
-            values[[parts.ids[name] for name in table.numeric]] = table.numbers.take(rows, axis=1)
+            unbroken = rows[-1] - rows[0] + 1 == len(rows)  # They rise, and a run of them needs no gathering.
+            numbers = table.numbers[:, rows[0] : rows[-1] + 1] if unbroken else table.numbers.take(rows, axis=1)
+            values[[parts.ids[name] for name in table.numeric]] = numbers
         states[[parts.discrete.index(name) for name in table.names]] = table.codes[:, rows[0]]
         layout = Conditional(parts.regressions, values, states, engine).layout
         checked = self.weighed or layout.switched or parts.regressions.any_deterministic
@@ -170,6 +172,8 @@ class Predictor:
 def _weights(priors: Floats, logs: Floats, certain: Ints) -> tuple[Floats, Floats]:
     """Return posteriors [configuration, row] and each row's log probability, or NaN where it is in doubt."""
     joint = priors + logs
+    if len(joint) == 1:
+        return np.ones_like(joint), joint[0]
     if certain.any():  # A point mass outweighs any density.
         joint[certain < np.where(joint > -np.inf, certain, 0).max(axis=0)] = -np.inf
     peaks = joint.max(axis=0)
