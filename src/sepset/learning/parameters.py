@@ -26,6 +26,7 @@ from sepset.model.network import Network
 from sepset.model.noisy import NoisyMax
 from sepset.model.table import Table
 from sepset.runtime.arrays import Floats
+from sepset.runtime.collector import collector_paused
 from sepset.runtime.executors import ExecutorLike, running_on
 from sepset.runtime.notices import notice
 from sepset.runtime.options import one_of, positive_number
@@ -188,7 +189,8 @@ def update(
     for name, counts in counted.items():
         before, local = behind[name], model.distribution(name)
         added = counts.sum(axis=1)
-        rows = np.where(added[:, None] > 0, _normalised(counts + before.total[:, None] * local.rows), local.rows)
+        total = counts + before.total[:, None] * local.rows
+        rows = np.where(added[:, None] > 0, _normalised(total, total.sum(axis=1)), local.rows)
         after = before._replace(real=before.real + added, total=before.total + added)
         fitted[name] = _Fitted(Table(local.states, rows, local.parents), after, log_likelihood(counts, rows))
     if past is None or experience is not None:
@@ -251,17 +253,18 @@ def fit_cases(
         facts |= _em_facts(found) | {"converged": converged}
         counted = {name: layout.rows(name, found.run.point.statistics) for name in free if not layout.is_noisy(name)}
         fitted = {name: _Fitted(layout.distribution(name, found.parameters), None, 0.0) for name in free}
-    for name, counts in counted.items():
-        parents = dag.parents(name)
-        parent_states = tuple(states[parent] for parent in parents)
-        total = counts + imagined((*parents, name), (*parent_states, states[name]))
-        behind = Experience(parents, parent_states, counts.sum(axis=1), total.sum(axis=1))
-        if name in fitted:
-            fitted[name] = fitted[name]._replace(experience=behind)
-        else:
-            rows = _normalised(total)
-            fitted[name] = _Fitted(Table(states[name], rows, parents), behind, log_likelihood(counts, rows))
-    return _assembled(model, cases, fitted, **facts)
+    with collector_paused():
+        for name, counts in counted.items():
+            parents = dag.parents(name)
+            parent_states = tuple(map(states.__getitem__, parents))
+            total = counts + imagined((*parents, name), (*parent_states, states[name]))
+            behind = Experience(parents, parent_states, counts.sum(axis=1), total.sum(axis=1))
+            if name in fitted:
+                fitted[name] = fitted[name]._replace(experience=behind)
+            else:
+                rows = _normalised(total, behind.total)
+                fitted[name] = _Fitted(Table(states[name], rows, parents), behind, log_likelihood(counts, rows))
+        return _assembled(model, cases, fitted, **facts)
 
 
 class _Fitted(NamedTuple):
@@ -311,10 +314,12 @@ def _experience(
     return past.experience[name]
 
 
-def _normalised(counts: Floats) -> Floats:
-    totals = counts.sum(axis=1, keepdims=True)
+def _normalised(counts: Floats, totals: Floats) -> Floats:
+    """Divide each row by its total. One without counts becomes uniform."""
+    if np.count_nonzero(totals) == len(totals):
+        return counts / totals[:, None]
     rows = np.full(counts.shape, 1 / counts.shape[1])
-    np.divide(counts, totals, out=rows, where=totals > 0)
+    np.divide(counts, totals[:, None], out=rows, where=totals[:, None] > 0)
     return rows
 
 

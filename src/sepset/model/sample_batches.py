@@ -11,6 +11,7 @@ from sepset.data.results import lazy_frame
 from sepset.errors import TooLargeError, amount
 from sepset.model.base import Model
 from sepset.model.distribution import Column
+from sepset.runtime.collector import collector_paused
 from sepset.runtime.executors import Executor
 from sepset.runtime.progress import progress, showing_progress
 from sepset.runtime.threads import chunks
@@ -65,6 +66,7 @@ def _batch(draw: Draw, variables: int, seed: int, span: tuple[int, int]) -> list
     return list(draw(stop - start, seed))[:variables]
 
 
+@collector_paused()
 def _frame(model: Model, columns: Sequence[Column]) -> Any:
     drawn = zip(model.variables, model._states, columns, strict=True)
     return frame_like(None, {name: Labels(column, states) if states else column for name, states, column in drawn})
