@@ -48,8 +48,9 @@ def _lines(network: Directed) -> Iterator[str]:
     yield from _strings(sepset=extras.packed())
     yield "}"
     nodes = nodes_of(network)
+    listed = {states: _states(states) for states in {node.states for node in nodes.values()}}
     for name, node in nodes.items():
-        yield f"{_KINDS.get(type(node), 'node' if node.states else 'continuous node')} {name}\n{{{_states(node.states)}"
+        yield f"{_KINDS.get(type(node), 'node' if node.states else 'continuous node')} {name}\n{{{listed[node.states]}"
         if has_extras(network, name, node):
             yield from _facts(Extras(network, name), node)
         yield "}"
