@@ -1,5 +1,6 @@
 """Random cases as a frame. They are drawn in batches of a fixed size, so that any number fits in memory on its way."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -49,14 +50,18 @@ def sampled_frame(model: Model, draw: Draw, rows: int, seed: int, lazy: bool, ex
     whole: list[Column] = []
     with progress("Sampling", rows) as advance, showing_progress(None):
         for (start, stop), columns in zip(spans := chunks(rows, size), executor.map(batch, spans), strict=True):
-            whole = whole or [
-                np.empty(rows, np.uint8 if 0 < len(own) < 2**8 else one.dtype)
-                for one, own in zip(columns, model._states, strict=True)
-            ]
+            whole = whole or _room(model, columns, rows)
             for column, drawn in zip(whole, columns, strict=True):
                 column[start:stop] = drawn
             advance(stop - start)
     return _frame(model, whole)
+
+
+def _room(model: Model, like: Sequence[Column], rows: int) -> list[Column]:
+    """Return empty columns. Those of one type share a block, since the system hands out large blocks much faster."""
+    types = [np.dtype("u1") if 0 < len(own) < 2**8 else one.dtype for one, own in zip(like, model._states, strict=True)]
+    blocks = {kind: iter(np.empty((count, rows), kind)) for kind, count in Counter(types).items()}
+    return [next(blocks[kind]) for kind in types]
 
 
 def _batch(draw: Draw, variables: int, seed: int, span: tuple[int, int]) -> list[Column]:
