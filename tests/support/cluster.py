@@ -10,6 +10,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager, nullcontext
 
+import dask
 from distributed import Client, LocalCluster
 
 from sepset.runtime.progress import showing_progress
@@ -21,6 +22,8 @@ def local_cluster(workers, threads=1):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with (
+        # Otherwise a worker that is killed twice, 15 seconds apart, is given up while it restarts.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=workers, threads_per_worker=threads, processes=True, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

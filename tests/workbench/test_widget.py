@@ -32,7 +32,7 @@ def test_clicks_reach_python_and_python_reaches_every_view(browser):
         return events
 
     page = browser.new_page(viewport={"width": 1100, "height": 1100})
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda fault: faults.append(fault))
     page.on("request", lambda request: request.url.startswith("blob:") or faults.append(request.url))
     page.expose_function("toKernel", to_kernel)
     page.set_content("<output></output><output></output>")

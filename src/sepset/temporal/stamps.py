@@ -75,7 +75,7 @@ def _compact_dates(numbers: Ints, every: float | None) -> Stamps | None:
 
 
 def _compact(days: NDArray[Any]) -> Ints:
-    months = days.astype("datetime64[M]")
+    months, month, day = days.astype("datetime64[M]"), np.timedelta64(1, "M"), np.timedelta64(1, "D")
     year, month = np.divmod(months.astype(np.int64), 12)
     return (year + 1970) * 10_000 + (month + 1) * 100 + (days - months).astype(np.int64) + 1  # type: ignore[no-any-return]
 
@@ -86,11 +86,11 @@ def _as_days(places: NDArray[Any]) -> NDArray[Any]:
 
 def _monthly(days: NDArray[Any]) -> Stamps | None:
     """Count in months, if all dates fall on one day of the month, or on its last where it has no such day."""
-    months = days.astype("datetime64[M]")
+    months, month, day = days.astype("datetime64[M]"), np.timedelta64(1, "M"), np.timedelta64(1, "D")
 
     def shown(into: Any, places: NDArray[Any]) -> NDArray[Any]:
         own = places.astype("datetime64[M]")
-        return np.minimum(_as_days(own) + into, _as_days(own + 1) - 1)  # type: ignore[no-any-return]
+        return np.minimum(_as_days(own) + into, _as_days(own + month) - day)  # type: ignore[no-any-return]
 
     for into in (np.timedelta64(30, "D"), (days - months).max()) if (months != months[0]).any() else ():
         if (shown(into, months) == days).all():
