@@ -75,7 +75,7 @@ def _compact_dates(numbers: Ints, every: float | None) -> Stamps | None:
 
 
 def _compact(days: NDArray[Any]) -> Ints:
-    months, month, day = days.astype("datetime64[M]"), np.timedelta64(1, "M"), np.timedelta64(1, "D")
+    months = days.astype("datetime64[M]")
     year, month = np.divmod(months.astype(np.int64), 12)
     return (year + 1970) * 10_000 + (month + 1) * 100 + (days - months).astype(np.int64) + 1  # type: ignore[no-any-return]
 
