@@ -54,13 +54,23 @@ def built(tmp_path_factory):
     return folder
 
 
+def repository_of_the_work_tree(folder):
+    """Commit the files as they stand to a new repository, and return its URL."""
+    git = ["git", "--git-dir", folder, "--work-tree", ROOT, "-c", "user.name=sepset", "-c", "user.email=sepset"]
+    subprocess.run(["git", "init", "--quiet", "--bare", folder], check=True)
+    for command in (["add", "--all"], ["commit", "--quiet", "--no-gpg-sign", "--no-verify", "-m", "Snapshot"]):
+        subprocess.run([*git, *command], cwd=ROOT, check=True)
+    return f"git+{folder.as_uri()}"
+
+
 @pytest.fixture(scope="session", params=["wheel, newest libraries", "git, oldest libraries"])
 def installed(request, tmp_path_factory):
     if request.param.startswith("wheel"):
         requirements = list(request.getfixturevalue("built").glob("*.whl"))
     else:
         declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-        requirements = [f"git+{ROOT.as_uri()}", *(line.replace(">=", "==") for line in declared)]
+        source = repository_of_the_work_tree(tmp_path_factory.mktemp("repository"))
+        requirements = [source, *(line.replace(">=", "==") for line in declared)]
     installation = Installation(tmp_path_factory.mktemp("user"), *requirements)
     yield installation
     subprocess.run(["chmod", "-R", "u+w", installation.root], check=True)
