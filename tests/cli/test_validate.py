@@ -31,3 +31,9 @@ def test_a_model_is_judged_as_it_is_unless_there_are_folds(run, table, tmp_path)
     assert json.loads(run(*command, "--folds", 5).out)["accuracy"] == 0.75
     assert "Add --folds" in run(*command, "--prior", "none").err
     assert "its own graph" in run(*command, "--method", "tabu").err
+
+
+@pytest.mark.parametrize("score", ["aic", "dirichlet", "bdeu:5"])
+def test_it_takes_the_scores_that_learn_takes(run, table, score):
+    found = json.loads(run("validate", table, "-t", "Wet", "--weights", "Days", "--score", score, "--json").out)
+    assert found["accuracy"] == 0.75

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from sepset.cli.learning_options import names_in, open_network, parse_prior
+from sepset.cli.learning_options import names_in, open_network, parse_prior, parse_score
 from sepset.cli.output import print_json
 from sepset.errors import QueryError
 
@@ -70,7 +70,7 @@ def experiment(
         add_probability=add_probability,
         rows=map(int, sizes),
         method=method,
-        score=(parse_prior(score, None, "--score") if ":" in score else None) or score,
+        score=parse_score(score, None),
         prior=parse_prior(prior, None),
         seed=seed,
         gold=network,

@@ -16,6 +16,7 @@ from sepset.cli.learning_options import (
     names_in,
     open_network,
     parse_prior,
+    parse_score,
     print_report,
 )
 from sepset.cli.sequence_options import Dynamics, refuse_beside_sequences
@@ -150,7 +151,6 @@ def learn(
         check_output(output)
     allow_uncompiled(UNCOMPILED_STEPS)
     reading, known = reading or Reading(), None if expert is None else open_network(expert)
-    scored_by_prior = ":" in score or score.lower() in ("bde", "dirichlet", "bge-scaled")
     if known and near_expert is None and "bde" not in (text.lower().partition(":")[0] for text in (score, prior)):
         raise QueryError("--expert has no use without --score bde, --prior bde or --near-expert.")
     if find_hidden and (hidden or estimate != "mean" or reading.interventions):
@@ -161,7 +161,7 @@ def learn(
         averaging = averaging or Averaging()
         averaging.check(data, output, start=start, find_hidden=find_hidden, estimate=estimate != "mean")
         options: dict[str, Any] = {
-            "score": (parse_prior(score, known, "--score") if scored_by_prior else None) or score,
+            "score": parse_score(score, known),
             "knowledge": knowledge,
             "seed": seed,
             "prior": parse_prior(prior, known),

@@ -128,6 +128,12 @@ def parse_prior(text: str, expert: "Network | None", option: str = "--prior") ->
     return BDe(expert, number)
 
 
+def parse_score(text: str, expert: "Network | None") -> "Prior | str":
+    """Read a score: its name, or a prior as `parse_prior` takes it."""
+    is_prior = ":" in text or text.lower() in ("bde", "dirichlet", "bge-scaled")
+    return (parse_prior(text, expert, "--score") if is_prior else None) or text
+
+
 def print_report(
     model: "Network",
     *,

@@ -7,7 +7,15 @@ from cyclopts import Parameter
 
 from sepset.cli.cluster_options import Scheduler
 from sepset.cli.learn import Rules
-from sepset.cli.learning_options import UNCOMPILED_STEPS, Reading, bin_rule, names_in, open_network, parse_prior
+from sepset.cli.learning_options import (
+    UNCOMPILED_STEPS,
+    Reading,
+    bin_rule,
+    names_in,
+    open_network,
+    parse_prior,
+    parse_score,
+)
 from sepset.cli.output import plain, print_json
 from sepset.errors import QueryError
 
@@ -66,8 +74,8 @@ def validate(
     allow_uncompiled(UNCOMPILED_STEPS)
     reading = reading or Reading()
     options = {name: value for name, value in reading.keywords().items() if value not in (None, False)}
-    searching = {"score": score and (parse_prior(score, None, "--score") if ":" in score else score)}
-    options |= _given(**searching, knowledge=rules and rules.knowledge(), columns=columns and names_in(columns))
+    options |= _given(score=score and parse_score(score, None))
+    options |= _given(knowledge=rules and rules.knowledge(), columns=columns and names_in(columns))
     options |= _given(folds=folds, seed=seed, executor=scheduler, bins=bins and dict(map(bin_rule, bins)))
     options |= {} if prior is None else {"prior": parse_prior(prior, None)}
     if model is None:
