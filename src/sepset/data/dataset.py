@@ -13,6 +13,7 @@ A `CodedTable` is the same table as whole arrays, and a dataset of one part.
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,10 +65,11 @@ class TableFacts:
 
 
 _FACTS = [one.name for one in fields(TableFacts)]
+_facts = attrgetter(*_FACTS)
 
 
 def _facts_of(table: TableFacts) -> dict[str, Any]:
-    return {name: getattr(table, name) for name in _FACTS}
+    return dict(zip(_FACTS, _facts(table), strict=True))
 
 
 @dataclass(frozen=True, eq=False)

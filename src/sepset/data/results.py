@@ -46,7 +46,8 @@ def frame_like(source: TableSource | None, columns: Mapping[str, NDArray[Any] | 
     if is_arrow(source):
         return sys.modules["pyarrow"].table({name: _arrow_array(column) for name, column in columns.items()})
     long = any(len(column.codes) >= LONG_COLUMN for column in columns.values() if isinstance(column, Labels))
-    return pl.DataFrame([*(parallel_map if long else map)(lambda item: polars_series(*item), columns.items())])
+    series = [*(parallel_map if long else map)(lambda item: polars_series(*item), columns.items())]
+    return series[0].to_frame().hstack(series[1:], in_place=True) if series else pl.DataFrame()
 
 
 def lazy_frame(batches: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema) -> pl.LazyFrame:
@@ -71,7 +72,7 @@ def lazy_frame(batches: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema)
 
 def polars_series(name: str, column: NDArray[Any] | Labels) -> pl.Series:
     if not isinstance(column, Labels):
-        return pl.Series(name, column, nan_to_null=bool(column.dtype.kind == "f" and np.isnan(column).any()))
+        return pl.Series(name, column, nan_to_null=column.dtype.kind == "f" and np.count_nonzero(np.isnan(column)) > 0)
     count, every_state = len(column.states), _every_state(tuple(column.states))
     if len(column.codes) and column.codes.min() >= 0:  # Three times as fast, but slower if there are nulls.
         return every_state[pl.Series(column.codes.astype(np.uint32))].alias(name)

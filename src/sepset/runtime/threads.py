@@ -99,9 +99,9 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     >>> list(parallel_map(abs, [-1, -2]))
     [1, 2]
     """
-    threads, items = thread_count(), iter(items)
+    items = iter(items)
     first = list(islice(items, 2))
-    if threads == 1 or len(first) < 2 or threading.current_thread().name.startswith(_WORKER):
+    if len(first) < 2 or (threads := thread_count()) == 1 or threading.current_thread().name.startswith(_WORKER):
         yield from map(function, chain(first, items))
         return
     pool = _pool(threads, os.getpid())

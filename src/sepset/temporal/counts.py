@@ -9,9 +9,10 @@ from sepset.engine.temporal import kalman
 from sepset.engine.temporal.rows import WHOLE_SEQUENCE, ImpossibleRow
 from sepset.model.distributions.distribution import Column
 from sepset.runtime.arrays import Floats
+from sepset.temporal.exact import MOST_PLANS
 from sepset.temporal.linear import linear_part
-from sepset.temporal.parts import Version, split, versions
-from sepset.temporal.sequences import Sequences, known
+from sepset.temporal.parts import Parts, Version, split, versions
+from sepset.temporal.sequences import Pattern, Sequences, known
 from sepset.temporal.tabular import Tabular
 from sepset.temporal.template_network import TemplateNetwork
 
@@ -28,14 +29,18 @@ class Counted(NamedTuple):
     """The engine's posteriors, for `ExpectedCounts.completions`."""
 
 
+def _plan(model: TemplateNetwork, pattern: Pattern) -> tuple[Parts, Tabular]:
+    everything = [name for name in model.variables if name not in (*model.continuous, *model.template.final)]
+    parts = split(model, pattern, everything)
+    return parts, Tabular(model, pattern, parts, (), counting=True)
+
+
 class ExpectedCounts:
     """Call it with any model that has the structure of the first. Hidden continuous variables get no statistics."""
 
     def __init__(self, model: TemplateNetwork, sequences: Sequences) -> None:
-        self.sequences = sequences
-        everything = [name for name in model.variables if name not in (*model.continuous, *model.template.final)]
-        self._parts = split(model, sequences.pattern, everything)
-        self._tabular = Tabular(model, sequences.pattern, self._parts, (), counting=True)
+        self.sequences, pattern = sequences, sequences.pattern
+        self._parts, self._tabular = model.template.plans.fetch((pattern,), lambda: _plan(model, pattern), MOST_PLANS)
 
     def __call__(self, model: TemplateNetwork) -> Counted:
         tabular, rows, engine = self._tabular, self.sequences.rows, self._tabular.engine

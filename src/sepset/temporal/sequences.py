@@ -37,6 +37,14 @@ class Sequences:
     rows: Rows
     pattern: Pattern
 
+    def count_known(self, name: str) -> int:
+        """Return at how many steps a variable is observed."""
+        pattern, rows = self.pattern, self.rows
+        for names, columns in (pattern.discrete, rows.codes), (pattern.numeric, rows.numbers):
+            if name in names:
+                return int(np.count_nonzero(known(columns[names.index(name)])))
+        return 0
+
     def impossible(self, step: int) -> ImpossibleEvidenceError:
         """Return the error for a step that cannot follow those before it."""
         row = self.timeline.row_at(step)
@@ -75,8 +83,9 @@ def read_sequences(
         model.index(name)
     source = open_keyed({} if data is None else data, sequence, time, model)
     line = timeline(source, sequence, time, every, ahead, time_format)
-    table = CodedTable((), (), np.empty((0, 0), np.int16))
-    if data is not None:
+    if data is None:
+        table = CodedTable((), (), np.empty((0, 0), np.int16))
+    else:
         table = code_table(
             source, model=model, ignore=ignored, missing=missing, unknown=unknown, numeric=model.continuous
         )
@@ -91,11 +100,12 @@ def read_sequences(
     codes = line.spread(table.codes, -1)
     numbers = line.spread(table.numbers.reshape(len(table.numeric), table.rows), np.nan)
     complete = set()
-    for name, column in zip((*table.names, *table.numeric), (*codes, *numbers), strict=True):
-        if name in model.template.static:
-            carry_forward(name, column, line)
-        if column.min(initial=0) >= 0 if column.dtype.kind == "i" else not np.isnan(column).any():
-            complete.add(name)
+    for names, columns in (table.names, codes), (table.numeric, numbers):
+        for place, name in enumerate(names):
+            if name in model.template.static:
+                carry_forward(name, columns[place], line)
+            if np.count_nonzero(known(columns[place])) == columns.shape[1]:
+                complete.add(name)
     rows = Rows(codes, numbers, line.ages(model.template.longest_lag))
     return Sequences(line, table, rows, Pattern(table.names, table.numeric, frozenset(complete)))
 

@@ -96,6 +96,12 @@ class Template(Generic[N]):
         """What has been prepared for earlier questions. A copy starts without."""
         return Recent()
 
+    def copy(self) -> Self:
+        """Return a copy whose repeating and static nodes may be swapped for others."""
+        other = object.__new__(type(self))
+        vars(other).update(self.__getstate__(), versions=dict(self.versions), static=dict(self.static))
+        return other
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "plans"}
 

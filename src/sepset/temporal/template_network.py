@@ -8,6 +8,7 @@ from sepset.model.annotations import Annotations
 from sepset.model.base import Cuts
 from sepset.model.distributions.distribution import Distribution
 from sepset.model.distributions.gaussian import Gaussian
+from sepset.model.immutable import remembered
 from sepset.model.network import Network
 from sepset.runtime.options import whole_number
 from sepset.temporal.base import DynamicModel
@@ -44,7 +45,7 @@ class TemplateNetwork(DynamicModel[Distribution, Network]):
         report: Any = None,
     ) -> None:
         parts = {"first": first, "later": later or {}, "static": static or {}, "final": final or {}}
-        self._arrange(parts, steps, annotations, cuts)
+        _windows(self).update(self._arrange(parts, steps, annotations, cuts))
         self._set(continuous=self.opening.continuous, report=report)
 
     def _node_of(self, plain: Network, name: str) -> Distribution:
@@ -86,12 +87,20 @@ class TemplateNetwork(DynamicModel[Distribution, Network]):
 
     def window(self, step: int | None = None) -> Network:
         """Return one step as a plain network. Parents from earlier steps are roots, uniform or standard normal."""
-        return self._window(self.template.longest_lag if step is None else whole_number("step", step, 0))
+        last, windows = self.template.longest_lag, _windows(self)
+        step = last if step is None else min(whole_number("step", step, 0), last)
+        return windows[step] if step in windows else windows.setdefault(step, self._window(step))
 
     def unroll(self, steps: int | None = None) -> Network:
         """Return the plain network of `steps` steps, with variables such as `Rain@0`. Static ones keep their names."""
         count = whole_number("steps", self.steps if steps is None else steps, 1)
         return self._unrolled_model(self.template.unrolled(count), count)
+
+
+@remembered
+def _windows(model: TemplateNetwork) -> dict[int, Network]:
+    """The plain networks of the steps that have been asked for. An edited copy starts without."""
+    return {}
 
 
 Net = TypeVar("Net", bound=TemplateNetwork)

@@ -58,17 +58,21 @@ class Timeline:
 
     def ages(self, longest_lag: int) -> NDArray[np.int16]:
         """Return how many steps of its sequence come before each, up to `longest_lag`."""
-        ages, firsts, stops = np.full(self.steps, longest_lag, np.int16), self.starts[:-1], self.starts[1:]
-        for age in range(longest_lag):
-            steps = firsts + age
-            ages[steps[steps < stops]] = age
+        ages = np.empty(self.steps, np.int16)
+        ages.fill(longest_lag)
+        if len(ages):  # Then no sequence is empty.
+            firsts, stops = self.starts[:-1], self.starts[1:]
+            ages[firsts] = 0
+            for age in range(1, longest_lag):
+                steps = firsts + age
+                ages[steps[steps < stops]] = age
         return ages
 
     def keys(self, steps: Ints | None = None) -> dict[str, Any]:
         """Return the sequence and time columns for all steps, or for some. With no time column, `step` counts."""
         if steps is None and not self.key_columns:
             return {}
-        every, lengths = steps is None, np.diff(self.starts)
+        every, lengths = steps is None, self.starts[1:] - self.starts[:-1]
         steps = np.arange(self.steps) if steps is None else steps
         owners = None if every else np.searchsorted(self.starts, steps, "right") - 1
 
@@ -81,7 +85,8 @@ class Timeline:
             own = Labels(by_step(names.codes), names.states) if isinstance(names, Labels) else by_step(names)
             columns[self.sequence] = own
         if self.time is None or self.clock is None:
-            return {**columns, STEP + "_" * (STEP in columns): steps - by_step(self.starts[:-1])}
+            firsts = by_step(self.starts[:-1])
+            return {**columns, STEP + "_" * (STEP in columns): np.subtract(steps, firsts, out=firsts)}
         return {**columns, self.time: self._stamps(steps)}
 
     def _stamps(self, steps: Ints) -> NDArray[Any]:
@@ -119,10 +124,14 @@ def open_keyed(data: TableSource, sequence: str | None, time: str | None, model:
         levels = [name for name in frame.index.names if name and name in (sequence, time) and name not in frame]
         frame = frame.reset_index(levels) if levels else frame
     source = open_source(frame, model=model)
+    if sequence is None and time is None:
+        return source
     keys = list(match_headers(source, [name for name in (sequence, time) if isinstance(name, str)]).values())
-    empty = np.full(source.rows, bool(keys))
-    for position in [*keys, *range(len(source.names))]:
-        if not empty.any():
+    if not keys:
+        return source
+    empty = _empty_cells(source.column(keys[0]))
+    for position in [*keys[1:], *range(len(source.names))]:
+        if not np.count_nonzero(empty):
             return source
         empty &= _empty_cells(source.column(position))
     kept = np.flatnonzero(~empty)
@@ -147,7 +156,7 @@ class _SomeRows(Origin):
 
 def _empty_cells(column: Column) -> Flags:
     if isinstance(column, np.ndarray):
-        return column != column  # type: ignore[no-any-return]
+        return np.isnan(column) if column.dtype.kind == "f" else np.zeros(len(column), np.bool_)
     if isinstance(column, Distinct):
         return np.take([*(not value for value in column.values), True], column.codes)
     return ~(column.str.len_bytes().to_numpy() > 0)
@@ -263,7 +272,7 @@ def _runs(source: Source, position: int) -> tuple[Ints, Ints, NDArray[Any] | Lab
     """Return the bounds of the runs of rows of one sequence, the number of each run's sequence, and their names."""
     column, texts = source.column(position), None
     if isinstance(column, np.ndarray):
-        keys, empty = column, column != column
+        keys, empty = column, _empty_cells(column)
         if keys.dtype.kind == "f" and (np.abs(keys) <= 2**53).all() and (keys == np.rint(keys)).all():
             keys = keys.astype(np.int64)
     else:
@@ -273,11 +282,14 @@ def _runs(source: Source, position: int) -> tuple[Ints, Ints, NDArray[Any] | Lab
         )
         keys = merged[found.codes.astype(np.int64) + 1]
         empty = keys == 0
-    if empty.any():
+    if np.count_nonzero(empty):
         place = source.origin.place(int(empty.argmax()))
         raise DataError(f"The sequence column {source.names[position]!r} is empty in {place}. Every row needs one.")
-    heads = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))  # Only the first row of each run matters.
-    values, firsts, codes = np.unique(keys[heads], return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    names = values[order] if texts is None else Labels(np.arange(len(order)), texts[values[order]].tolist())
-    return np.append(heads, len(keys)), np.argsort(order)[codes], names
+    bounds = np.concatenate([[0], (keys[1:] != keys[:-1]).nonzero()[0] + 1, [len(keys)]])
+    values = keys[bounds[:-1]]  # Only the first row of each run matters.
+    owners = np.arange(len(values))
+    if np.count_nonzero(values[1:] < values[:-1]):  # A sequence may then have several runs.
+        values, firsts, codes = np.unique(values, return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        values, owners = values[order], np.argsort(order)[codes]
+    return bounds, owners, values if texts is None else Labels(np.arange(len(values)), texts[values].tolist())

@@ -19,7 +19,7 @@ from sepset.runtime.notices import notice
 from sepset.runtime.options import refuse_mapping, whole_number
 from sepset.temporal.exact import Exact
 from sepset.temporal.particle_filter import EFFECTIVE, LostError, Particles, chosen_particles
-from sepset.temporal.sequences import UNROLL, Sequences, known, read_sequences
+from sepset.temporal.sequences import UNROLL, Sequences, read_sequences
 from sepset.temporal.stamps import Every
 from sepset.temporal.template_network import Targets, TemplateNetwork
 
@@ -114,7 +114,7 @@ def posterior_columns(
         if model.is_continuous(name):
             columns += [(f"{name}.mean", own[0]), (f"{name}.sd", np.sqrt(own[1]))]
         else:
-            columns += zip((f"{name}={state}" for state in model.states(name)), own, strict=True)
+            columns += [(f"{name}={state}", own[code]) for code, state in enumerate(model.states(name))]
     if likeliest:
         for name, own in posteriors.items():
             best = own[0] if model.is_continuous(name) else Labels(own.argmax(axis=0), model.states(name))
@@ -145,12 +145,11 @@ def checked_targets(
     names = tuple(name for name in model.variables if name not in model.template.final)
     if sequences is None or everything:
         return names
-    pattern, rows = sequences.pattern, sequences.rows
-    columns = dict(zip((*pattern.discrete, *pattern.numeric), (*rows.codes, *rows.numbers), strict=True))
+    pattern = sequences.pattern
     names = tuple(name for name in names if name not in pattern.complete)
     if not names and not may_be_none:
         raise QueryError("Every variable is observed at every step.").offering(Remedy("To infer some", "ignore"))
-    return tuple(name for name in names if name not in columns or not known(columns[name]).any()) or names
+    return tuple(name for name in names if not sequences.count_known(name)) or names
 
 
 @contextmanager

@@ -54,15 +54,20 @@ BinsChoice: TypeAlias = _Choice | Mapping[str, _Choice] | Mapping[str | Ellipsis
 """A count, a method, a `Bins` or cut points; or one of those for each column, with `...` for the rest."""
 
 
+_USUAL = Bins()
+
+
 def bin_rules(bins: BinsChoice) -> tuple[Rule, dict[str, Rule]]:
     """Return the rule for columns of measurements in general, and those for columns by name."""
+    if bins is None:
+        return _USUAL, {}
     choices: dict[Any, Any] = dict(bins) if isinstance(bins, Mapping) else {...: bins}
     return _rule(choices.pop(..., None)), {name: _rule(choice) for name, choice in choices.items()}
 
 
 def _rule(choice: Any) -> Rule:
     if choice is None or isinstance(choice, Bins):
-        return choice or Bins()
+        return choice or _USUAL
     if isinstance(choice, str):
         return Bins(choice)
     if not isinstance(choice, Iterable):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -58,8 +59,14 @@ def match_headers(source: Headed, wanted: Sequence[str], known: Iterable[str] = 
     found = {name: position[name] for name in wanted if name in position}
     if len(found) in (len(wanted), len(position)):
         return found
-    names = {*wanted, *known}
-    spare, unplaced = [name for name in source.names if name not in names], sorted(names.difference(position))
+    return dict(_loosely_matched(tuple(source.names), tuple(wanted), tuple(known)))
+
+
+@lru_cache(maxsize=16)
+def _loosely_matched(columns: tuple[str, ...], wanted: tuple[str, ...], known: tuple[str, ...]) -> dict[str, int]:
+    position = {name: index for index, name in enumerate(columns)}
+    found, names = {name: position[name] for name in wanted if name in position}, {*wanted, *known}
+    spare, unplaced = [name for name in columns if name not in names], sorted(names.difference(position))
     for key in fold, _fold_words:
         headers_of, rivals_of = grouped(spare, key), grouped(unplaced, key)
         for name in wanted:

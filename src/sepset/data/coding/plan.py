@@ -64,12 +64,12 @@ def coded_part(plan: Plan, part: ScannedPart) -> CodedPart:
     coded, numeric = plan.coded, plan.numeric
     codes, numbers = np.empty((len(coded), part.rows), np.int16), np.empty((len(numeric), part.rows))
 
-    def fill(job: tuple[str, Any]) -> Remarks:
-        recipe = plan.recipes[job[0]]
-        return recipe.fill(part.columns[recipe.position], job[1])
+    def fill(job: tuple[int, str]) -> Remarks:
+        line, recipe = job[0], plan.recipes[job[1]]
+        return recipe.fill(part.columns[recipe.position], (numbers if recipe.numeric else codes)[line])
 
     each = parallel_map if part.rows >= 10 * LONG_COLUMN else map
-    found = zip((*coded, *numeric), each(fill, zip((*coded, *numeric), (*codes, *numbers), strict=True)), strict=True)
+    found = zip((*coded, *numeric), each(fill, [*enumerate(coded), *enumerate(numeric)]), strict=True)
     remarks = {name: one for name, one in found if one is not NO_REMARKS}
     remarks |= {name: recipe.read(part)[1] for name, recipe in plan.unused.items()}
     weights = plan.weighing.of(part)

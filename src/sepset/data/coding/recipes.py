@@ -106,7 +106,7 @@ class Recipe(NamedTuple):
             apply_cuts(column.values, self.cuts or (), out)
             return _only_marked(column.marked)
         out[:] = column.values
-        rows = np.flatnonzero(np.isinf(out)).tolist() if self.finite else []
+        rows = np.isinf(out).nonzero()[0].tolist() if self.finite else []
         if not rows:
             return _only_marked(column.marked)
         out[rows] = np.nan

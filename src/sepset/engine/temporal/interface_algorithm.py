@@ -190,11 +190,11 @@ class InterfaceAlgorithm:
         if total * hmm.states**2 < WORTH_COMPILING:  # The general loops can run uncompiled.
             return None
         own, least = [numbers.tables[span] for span in self._own_tables], 0.0
-        if min(map(np.minimum.reduce, own)) < SMALL:
+        if any(table[table.argmin()] < SMALL for table in own):  # On a few cells, `min` takes far longer.
             if any(((table > 0) & (table < SMALL)).any() for table in own):
                 return None
             least = 0.0 if own[1].all() else SMALL**2
-        shape, (belief, carried) = shape_for(hmm, total), np.empty((2, hmm.states))
+        shape, belief, carried = shape_for(hmm, total), np.empty(hmm.states), np.empty(hmm.states)
         by_state = keep and len(shape) > 1  # Then each state's column needs no copying.
         filtered = np.empty((total if keep else 2, hmm.states), order="F" if by_state else "C")
         totals, scales = np.empty(total), np.empty(total if numbers.streams.size else 0)
@@ -216,7 +216,8 @@ class InterfaceAlgorithm:
                 hmm_backward(hmm, shape, numbers, rows, begin, stop, ratio, weighed, beliefs, totals, counts)
         # Every wanted term is over the one hidden variable.
         copies = self.slices.n_outputs // hmm.states
-        return (beliefs.T if copies == 1 else np.tile(beliefs.T, (copies, 1))), _log_weights(totals, scales)
+        outputs = beliefs.T[: self.slices.n_outputs] if copies <= 1 else np.tile(beliefs.T, (copies, 1))
+        return outputs, _log_weights(totals, scales)
 
     @cached_property
     def _own_tables(self) -> list[slice]:

@@ -18,7 +18,7 @@ class DirichletRows:
 
     def totals(self, counts: Floats) -> Floats:
         """Return, for each cell, the sum of its row."""
-        return np.repeat(np.add.reduceat(counts, self.firsts, axis=-1), self.widths, axis=-1)
+        return np.add.reduceat(counts, self.firsts, axis=-1).repeat(self.widths, axis=-1)
 
     def normalised(self, counts: Floats) -> Floats:
         """Return `counts` as probabilities. A row of zeros becomes uniform."""
@@ -29,7 +29,7 @@ class DirichletRows:
         return self.normalised(statistics + self.pseudo_counts)
 
     def log_prior(self, parameters: Floats) -> float:
-        return log_likelihood(self.pseudo_counts, parameters)
+        return log_likelihood(self.pseudo_counts, parameters) if np.count_nonzero(self.pseudo_counts) else 0.0
 
     def unconstrained(self, parameters: Floats) -> Floats:
         return np.sqrt(parameters)  # Unlike logarithms, roots give no weight to cells that are dying out.

@@ -1,6 +1,5 @@
 """The E step over sequences. For a hidden Markov model, EM with this step is the Baum-Welch algorithm."""
 
-import copy
 import math
 from collections.abc import Mapping, Sequence
 
@@ -100,8 +99,7 @@ class SequenceStep(Step):
 
 def draft(model: Net, nodes: Mapping[Version, Distribution]) -> Net:
     """Swap distributions for others with the same parents, in the template only. `finished` makes the model whole."""
-    template = copy.copy(model.template)
-    template.versions, template.static = dict(template.versions), dict(template.static)
+    template = model.template.copy()
     for (name, version), node in nodes.items():
         bound = node.bind(name, versions(model, name)[version].parent_states or ())
         if own := template.versions.get(name):

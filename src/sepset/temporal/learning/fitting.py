@@ -35,7 +35,7 @@ from sepset.temporal.learning.expectation import SequenceStep, draft, finished
 from sepset.temporal.learning.guidance import families_over_time, guidance_over_time, untold_over_time, whole_steps
 from sepset.temporal.learning.parts import Design, StepRegressions, StepTables
 from sepset.temporal.parts import InexactError, Parts, Version, split, versions
-from sepset.temporal.sequences import Sequences, known, read_sequences
+from sepset.temporal.sequences import Sequences, read_sequences
 from sepset.temporal.stamps import Every
 from sepset.temporal.tabular import Tabular
 from sepset.temporal.template import at_step
@@ -237,8 +237,7 @@ def _checked_ties(model: TemplateNetwork, tied: Ties, free: Sequence[str]) -> li
 def _gaps(model: TemplateNetwork, sequences: Sequences) -> tuple[tuple[str, ...], int]:
     """Return the variables that are never seen, and the number of missing values in the others."""
     pattern, rows = sequences.pattern, sequences.rows
-    columns = zip((*pattern.discrete, *pattern.numeric), (*rows.codes, *rows.numbers), strict=True)
-    counts = {name: int(np.count_nonzero(known(column))) for name, column in columns}
+    counts = {name: sequences.count_known(name) for name in (*pattern.discrete, *pattern.numeric)}
     seen = {name: count for name, count in counts.items() if count}
     if not seen:
         raise DataError("The table holds no value of any of the model's variables, so there is nothing to fit to.")

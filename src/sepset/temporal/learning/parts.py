@@ -21,7 +21,7 @@ from sepset.model.distributions.gaussian import Gaussian
 from sepset.model.distributions.noisy import NoisyMax
 from sepset.model.distributions.table import Table
 from sepset.model.immutable import replaced
-from sepset.runtime.arrays import Floats
+from sepset.runtime.arrays import Floats, frozen
 from sepset.temporal.counts import Counted
 from sepset.temporal.learning.noisy import outcome_counts
 from sepset.temporal.learning.smoothing import Smoothed
@@ -49,26 +49,29 @@ class StepTables(TablePart):
         parents = {name: self._window.parents(name) for name, _ in keys}
         kept = [name for name in parents if not isinstance(self._window.distribution(name), Table)]
         super().__init__(states, parents, pseudo_counts, self._window, [own for own in tied if own[0] in parents], kept)
+        self._nodes = self._window.distributions
 
     def spans(self) -> Iterator[Span]:
         return _by_variable(self._template, super().spans())
 
     def distributions(self, parameters: Floats) -> Iterator[Distribution]:
         """Yield a distribution for each key."""
+        raised = frozen(np.maximum(parameters, SMALL * (parameters > 0)))  # Less would need slower, careful loops.
         for name, _ in self.keys:
             if name in self.kept:
                 yield self.distribution(name, parameters)
-            else:  # The rows need no second check. Numbers below `SMALL` would need slower, careful loops.
-                rows = self.rows(name, parameters)
-                yield replaced(self._window.distribution(name), _values=np.maximum(rows, SMALL * (rows > 0)))
+            else:  # The rows need no second check.
+                yield replaced(self._nodes[name], _values=self.rows(name, raised))
 
     def add(self, model: TemplateNetwork, counted: Counted, smoothed: Smoothed, statistics: Floats) -> None:
         """Add what the E step found under `model`."""
         for name, version in self.keys:
             node, counts = versions(model, name)[version], counted.counts[name, version]
-            pieces = outcome_counts(node, counts) if isinstance(node, NoisyMax) else [counts]
-            for table, rows in zip(self.tables[name], pieces, strict=True):
-                statistics[table.place] += rows.reshape(len(table.fitted), -1)[table.fitted].ravel()
+            if name in self.kept and isinstance(node, NoisyMax):
+                for table, rows in zip(self.tables[name], outcome_counts(node, counts), strict=True):
+                    statistics[table.place] += rows.reshape(len(table.fitted), -1)[table.fitted].ravel()
+            else:
+                statistics[self.tables[name][0].place] += counts.ravel()
 
 
 class Design:
