@@ -2,7 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test lint docs dist check-install bench
+# The libraries of the tests are installed without bytecode, which Python then writes for the few modules that are used.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo serve test kernels lint docs dist check-install bench
 
 demo: .venv/.base
 	$(BIN)/sepset query asia tub lung bronc --given asia=yes --given xray=yes --given dysp=yes
@@ -11,8 +14,13 @@ serve: .venv/.base
 	$(BIN)/sepset serve
 
 # The workers fill the cores, so BLAS gets one thread.
-test: .venv/.test
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
+test:
+	$(MAKE) --no-print-directory --jobs 2 .venv/.test kernels
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 6 --dist loadgroup --no-loadscope-reorder
+
+# Otherwise the tests' many processes compile the same kernels at once. One that fails here fails its tests too.
+kernels: .venv/.base
+	-$(BIN)/python -m tests.support.compiling
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -42,9 +50,15 @@ $(BIN)/python:
 	$(BIN)/python -m compileall -q src
 	touch $@
 
-.venv/.checks: .venv/.base
-	$(BIN)/pip install --quiet --prefer-binary --editable ".[test,lint,docs]"
-	touch .venv/.test .venv/.lint .venv/.docs $@
+# Collecting the tests writes their bytecode once, where each worker would make its own.
+.venv/.test .venv/.checks: .venv/.base
+	$(BIN)/pip install --quiet --prefer-binary --no-compile --editable ".[$(EXTRAS)]"
+	-$(BIN)/pytest --collect-only >/dev/null
+	touch $(STAMPS) $@
+
+.venv/.test: EXTRAS := test
+.venv/.checks: EXTRAS := test,lint,docs
+.venv/.checks: STAMPS := .venv/.test .venv/.lint .venv/.docs
 
 .venv/.%: .venv/.base
 	$(BIN)/pip install --quiet --prefer-binary --editable ".[test,$*]"

@@ -35,9 +35,22 @@ def pytest_xdist_auto_num_workers():
     return thread_count() + 1
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(file_path):
+    """Spare doctest its search of the modules that have no examples."""
+    collectors = yield
+    if file_path.suffix == ".py" and b">>>" not in file_path.read_bytes():
+        return [collector for collector in collectors if type(collector) is pytest.Module]
+    return collectors
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that the workers end together."""
+    """A worker takes a whole file, or all that share the cluster. The longest go first, so that all end together."""
     items.sort(key=lambda item: not item.nodeid.startswith(("tests/workbench/", "tests/cluster/")))
+    for item in items:
+        file = item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group("cluster" if file.startswith("tests/cluster/") else file))
 
 
 def pytest_collection_finish():
@@ -49,16 +62,6 @@ def pytest_sessionfinish(session):
         from tests.support.kernel_signatures import tidy
 
         tidy()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _each_kernel_is_compiled_once(request, tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        if hasattr(request.config, "workerinput") and os.name == "posix":
-            from tests.support.compiling import compile_in_turn
-
-            compile_in_turn(patch, tmp_path_factory.getbasetemp().parent)
-        yield
 
 
 @pytest.fixture(autouse=True)
@@ -121,12 +124,7 @@ def run(capsys):
 
 
 @pytest.fixture(autouse=True)
-def _kernels_are_compiled():
-    """A command or a server lets small jobs run uncompiled, which must not carry over to the next test."""
-    allow_uncompiled(0)
-
-
-@pytest.fixture(autouse=True)
-def _examples_run_in_an_empty_folder(request):
+def _each_test_starts_afresh(request):
+    allow_uncompiled(0)  # A command or a server lets small jobs run uncompiled.
     if isinstance(request.node, pytest.DoctestItem):
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))

@@ -25,15 +25,17 @@ class Installation:
         self.home.mkdir()
         venv.create(self.root, symlinks=True)
         pip = [sys.executable, "-m", "pip", "--python", self.root / "bin/python", "install", "--quiet"]
+        pip.append("--no-compile")  # Bytecode is made as it is needed, outside the environment.
+        self._variables = {"PATH": str(self.root / "bin"), "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
         subprocess.run([*pip, *requirements], cwd=folder, check=True)
         subprocess.run(["chmod", "-R", "a-w", self.root], check=True)
 
-    def start(self, program, *arguments, home=None):
+    def start(self, program, *arguments, home=None, **variables):
         """Start a program with nothing else on the path, so that no system Graphviz can help."""
         return subprocess.Popen(
             [*map(shutil.which, AS_A_USER[:1]), *AS_A_USER[1:], self.root / "bin" / program, *arguments],
             cwd=self.home,
-            env={"PATH": str(self.root / "bin"), "HOME": str(home or self.home)},
+            env=self._variables | variables | {"HOME": str(home or self.home)},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -116,7 +118,9 @@ def test_serve_has_every_file_of_the_page(installed):
 
 def test_api_answers_once_it_has_printed_its_address(installed):
     client = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with installed.start("sepset", "api", "asia", "--port", "0") as server:
+    # It needs many kernels. Those of `.ci/run` serve if this Numba is the same, and otherwise it compiles its own.
+    cache = {name: value for name, value in os.environ.items() if name in ("NUMBA_BOUNDSCHECK", "NUMBA_CACHE_DIR")}
+    with installed.start("sepset", "api", "asia", "--port", "0", **cache) as server:
         try:
             address = server.stdout.readline().strip()
             question = json.dumps({"findings": {"smoke": "yes"}, "targets": ["lung"]}).encode()

@@ -1,17 +1,10 @@
-"""Keeping the suite's workers from compiling one kernel at the same time."""
+"""Compile the kernels that the tests need, each once. `make kernels`."""
 
-import fcntl
+from sepset.runtime.compiling import signatures
+from sepset.runtime.compiling.filling import fill_cache
 
-from sepset.runtime.compiling.dispatch import Dispatch
+# Those with more are unrolled for each number of states, and the tests need only a few of the numbers.
+MOST_SIGNATURES = 2
 
-
-def compile_in_turn(patch, folder):
-    """Make a worker wait for another that is compiling the same kernel. It then finds the code in the cache."""
-    entry = Dispatch._entry
-
-    def entry_in_turn(self, signature):
-        with (folder / f"{self._name}.lock").open("w") as lock:
-            fcntl.lockf(lock, fcntl.LOCK_EX)
-            return entry(self, signature)
-
-    patch.setattr(Dispatch, "_entry", entry_in_turn)
+if __name__ == "__main__":
+    fill_cache([name for name, listed in signatures.listed().items() if len(listed) <= MOST_SIGNATURES])
