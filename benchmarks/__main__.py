@@ -1,4 +1,7 @@
-"""Run benchmark suites, all by default, and write the tables of each to results/."""
+"""Run benchmark suites, all by default, and write the tables of each to results/.
+
+A suite takes it that `sepset compile` has been run. A run of several suites begins with that.
+"""
 
 import os
 import platform
@@ -6,8 +9,11 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 from importlib import import_module, metadata
 from pathlib import Path
+
+from benchmarks.harness import timed
 
 RESULTS = Path(__file__).resolve().parent / "results"
 SUITES = {
@@ -83,12 +89,23 @@ def machine() -> str:
     )
 
 
+def run_each(names: list[str]) -> None:
+    """Give each suite a process, so that none inherits another's memory or caches, or ends the run by failing."""
+    subprocess.run([sys.executable, "-m", "sepset", "compile"], check=True)
+    failed = []
+    for name in names:
+        done, taken = timed(partial(subprocess.run, [sys.executable, "-m", "benchmarks", name]))
+        print(f"{name} {'failed after' if done.returncode else 'took'} {taken:.0f} s", flush=True)
+        failed += [name] * bool(done.returncode)
+    if failed:
+        sys.exit(f"These suites failed: {', '.join(failed)}.")
+
+
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(SUITES):
         sys.exit(f"There is no suite {unknown.pop()!r}. The suites are {', '.join(SUITES)}.")
-    if len(names) != 1:  # A process for each, so that none inherits another's memory or caches.
-        for name in names or SUITES:
-            subprocess.run([sys.executable, "-m", "benchmarks", name], check=True)
+    if len(names) != 1:
+        run_each(names or list(SUITES))
         return
     os.environ.update(ONE_THREAD)
     import_module("sepset.runtime.kernels").allow_uncompiled(0)

@@ -211,7 +211,7 @@ def scaling() -> Table:
             times = []
             for threads in ("1", "2"):
                 with patch.dict(os.environ, SEPSET_THREADS=threads), patch.dict(SCALED[method], samples=200_000):
-                    times.append(seconds(problem(method, 1000), budget=2))
+                    times.append(seconds(problem(method, 1000), budget=0.5))
             gain = ratio(times[0] / times[1])
         peak = process_cost([sys.executable, "-c", script])[1]
         table.add(f"`{method}`", figure(small * 1e3), figure(large * 1e3), ratio(large / small), f"{peak:,.0f}", gain)

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import sepset as ss
-from benchmarks.harness import Table, figure, geometric_mean, process_cost, ratio, seconds
-from benchmarks.learning import network, sample, timed
+from benchmarks.harness import Table, figure, geometric_mean, process_cost, ratio, seconds, timed
+from benchmarks.learning import network, sample
 
 REPLICATES = 100
 BOOT = """

@@ -11,7 +11,7 @@ import numpy as np
 import pybnesian
 
 import sepset as ss
-from benchmarks.harness import SHARED, Table, figure, process_cost, ratio, seconds
+from benchmarks.harness import SHARED, Table, figure, process_cost, ratio, warm_seconds
 
 ROWS = 10_000
 
@@ -47,11 +47,6 @@ def graph(words, frame):
     return ss.DAG(list(zip(words[::2], words[1::2], strict=True)), frame.columns)
 
 
-def timed(work):
-    work()
-    return seconds(work, 0.5)
-
-
 def climb(frame):
     return ss.learn_structure(frame, "hill-climb", continuous="gaussian")
 
@@ -65,7 +60,7 @@ def climbing(frames, theirs):
     for name, frame in frames.items():
         rows, start = frame.to_pandas(), time.perf_counter()
         found = pybnesian.hc(rows, bn_type=pybnesian.GaussianNetworkType(), score="bic", operators=["arcs"])
-        taken, (in_r, words), ours = time.perf_counter() - start, theirs[name]["hc"], timed(lambda: climb(frame))  # noqa: B023
+        taken, (in_r, words), ours = time.perf_counter() - start, theirs[name]["hc"], warm_seconds(lambda: climb(frame))  # noqa: B023
         best = max(ss.score(dag, frame) for dag in (ss.DAG(found.arcs(), frame.columns), graph(words, frame)))
         gain = f"{climb(frame).report.score - best:+,.0f}"
         table.add(name, figure(ours), figure(taken), figure(in_r), ratio(min(taken, in_r) / ours), gain)
@@ -81,13 +76,14 @@ def other_jobs(frame, theirs, folder):
     dag, mixed = graph(theirs["hc"][1], frame), ss.read_table(SHARED / "data" / "bnlearn-clgaussian.test.csv.gz")
     assert abs(ss.score(dag, frame, "bge") / float(theirs["bge"][1][0]) - 1) < 1e-9
     for label, work, (taken, _) in (
-        ("Least squares", lambda: ss.fit(dag, frame), theirs["fit"]),
+        ("Least squares", lambda: ss.fit(dag, frame, prior=None, continuous="gaussian"), theirs["fit"]),
+        ("`fit` with no options, which also tests linearity", lambda: ss.fit(dag, frame), theirs["fit"]),
         ("BGe of a graph", lambda: ss.score(dag, frame, "bge"), theirs["bge"]),
         ("PC on 20 columns (bnlearn: no directions)", lambda: ss.learn_structure(frame[:, :20], "pc"), theirs["pc"]),
         ("Markov boundary", lambda: ss.markov_boundary(frame, frame.columns[0], "iamb"), theirs["boundary"]),
         ("Hill climbing, clgaussian.test", lambda: climb(mixed), bnlearn(mixed, folder, "hc")["hc"]),
     ):
-        table.add(label, figure(ours := timed(work)), figure(taken), ratio(taken / ours))
+        table.add(label, figure(ours := warm_seconds(work)), figure(taken), ratio(taken / ours))
     return table
 
 
@@ -103,7 +99,7 @@ def growth(folder):
         holey = {column.name: np.where(rng.random(rows) < 0.1, np.nan, column) for column in frame}
         frame.write_parquet(path := Path(folder) / "rows.parquet")
         jobs = (lambda: climb(frame), lambda: ss.learn_structure(frame), lambda: ss.fit(dag, holey))  # noqa: B023
-        times = list(map(timed, jobs))
+        times = list(map(warm_seconds, jobs))
         cost = process_cost([Path(sys.executable).with_name("sepset"), "learn", path, "-o", path.with_suffix(".json")])
         table.add(f"{rows:,}", *map(figure, (*times, *cost)))
     return table

@@ -9,9 +9,9 @@ import polars as pl
 import pyagrum
 
 import sepset as ss
-from benchmarks.harness import SHARED, Table, figure, ratio, seconds
-from benchmarks.independence import bnlearn, class_of, warm_seconds
-from benchmarks.learning import network, sample, timed
+from benchmarks.harness import SHARED, Table, figure, ratio, seconds, timed, warm_seconds
+from benchmarks.independence import bnlearn, class_of
+from benchmarks.learning import network, sample
 from sepset.learning.evaluation import compare_graphs
 from tests.support.linear_graphs import linear_table
 

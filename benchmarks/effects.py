@@ -9,11 +9,17 @@ import os
 import subprocess
 import sys
 import time
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import SHARED, Table, figure, ratio
+import numpy as np
 
-REPEATS, ROWS = 400, 1000
+import sepset as ss
+from benchmarks.harness import SHARED, Table, all_cores, figure, ratio, seconds, share_held
+from tests.support.studies import STUDIES, curves
+
+ROWS = 1000
 DOWHY = """
 import json, logging, sys, time, warnings
 import networkx, pandas
@@ -34,29 +40,33 @@ def _cpu_seconds(work):
     return work(), time.process_time() - start
 
 
-def coverage() -> Table:
-    import numpy as np
+def _trial_of(simulate, seed):
+    """Return whether the interval holds the truth, the estimate's error, and its standard error."""
+    study = simulate(np.random.default_rng(seed), ROWS)
+    found = study.estimate()
+    return found.interval[0] <= study.truth <= found.interval[1], found.difference - study.truth, found.standard_error
 
-    from tests.support.studies import STUDIES
 
+def coverage(trials: int) -> Table:
     table = Table(
         "Confidence intervals of effects",
-        f"{REPEATS} simulated studies of {ROWS:,} rows each, with non-linear confounding (`tests/support/studies.py`).",
+        f"{trials} simulated studies of {ROWS:,} rows each, with non-linear confounding (`tests/support/studies.py`). "
+        "The target is 92 to 98%.",
         ["Study", "95% intervals cover", "Bias", "Standard deviation", "Mean standard error"],
     )
-    for simulate in STUDIES:
-        studies = [simulate(np.random.default_rng(seed), ROWS) for seed in range(1000, 1000 + REPEATS)]
-        found, truth = [study.estimate() for study in studies], studies[0].truth
-        covered = np.mean([one.interval[0] <= truth <= one.interval[1] for one in found])
-        errors = np.array([one.difference - truth for one in found])
-        figures = errors.mean(), errors.std(), np.mean([one.standard_error for one in found])
-        table.add(simulate.__name__.replace("_", " "), f"{covered:.1%}", *(f"{one:.3f}" for one in figures))
+    everything = []
+    with all_cores() as pool:
+        for simulate in STUDIES:
+            found = pool.map(partial(_trial_of, simulate), range(1000, 1000 + trials))
+            holds, errors, standard_errors = zip(*found, strict=True)
+            figures = np.mean(errors), np.std(errors), np.mean(standard_errors)
+            table.add(simulate.__name__.replace("_", " "), share_held(holds), *(f"{one:.3f}" for one in figures))
+            everything += holds
+    table.summary = f"In all, {share_held(everything)}."
     return table
 
 
 def published(folder: Path) -> Table:
-    import sepset as ss
-
     table = Table(
         "Published studies",
         "CPU time from a frame and a graph to an estimate with its interval. DoWhy's models are linear. Its intervals "
@@ -85,24 +95,17 @@ def published(folder: Path) -> Table:
 
 
 def growth() -> Table:
-    import tracemalloc
-
-    import numpy as np
-
-    from tests.support.studies import curves
-
-    table = Table(
-        "Growth", "Four continuous confounders.", ["Rows", "CPU seconds", "Peak MB", "Error, in standard errors"]
-    )
+    table = Table("Growth", "Four continuous confounders.", ["Rows", "Seconds", "Peak MB", "Error, in standard errors"])
     for rows in 10_000, 100_000, 1_000_000:
         study = curves(np.random.default_rng(0), rows)
         tracemalloc.start()
-        study.estimate()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
         start, found = time.process_time(), study.estimate()
+        taken, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        if rows < 1_000_000:  # Tracing slows a short call, and hardly a long one.
+            taken = seconds(study.estimate, most=1)
         error = (found.difference - study.truth) / found.standard_error
-        table.add(f"{rows:,}", figure(time.process_time() - start), figure(peak / 1e6), f"{error:.1f}")
+        table.add(f"{rows:,}", figure(taken), figure(peak / 1e6), f"{error:.1f}")
     return table
 
 

@@ -1,16 +1,22 @@
 """What every benchmark suite shares: timing, peak memory, and the table that it hands back."""
 
+import logging
 import math
+import multiprocessing
 import os
 import statistics
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 SHARED = Path(os.environ.get("SEPSET_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+LONG = 1.5  # Seconds, beside which it matters little that a first call loads its code.
 
 
 @dataclass
@@ -43,6 +49,32 @@ def seconds(work: Callable[[], object], budget: float = 1.0, most: int = 9) -> f
     return statistics.median(times)
 
 
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    """Return the result and the seconds of one call."""
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def warm_timed(work: Callable[[], Any], budget: float = 1.0) -> tuple[Any, float]:
+    """Return the result of a first call, and the median time of later ones. A long call is made only once."""
+    result, first = timed(work)
+    return result, first if first > LONG else seconds(work, budget)
+
+
+def warm_seconds(work: Callable[[], object], budget: float = 1.0) -> float:
+    return warm_timed(work, budget)[1]
+
+
+def _quieten() -> None:
+    logging.disable()
+    warnings.simplefilter("ignore")
+
+
+def all_cores() -> ProcessPoolExecutor:
+    """Return a pool for work that is not timed, such as the trials of a simulation."""
+    return ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_quieten)
+
+
 def process_cost(command: Sequence[object], **environment: str) -> tuple[float, float]:
     """Run a command and return its seconds and its peak memory in MB."""
     # A child inherits its parent's peak, so a small go-between does the measuring.
@@ -65,6 +97,11 @@ def process_cost(command: Sequence[object], **environment: str) -> tuple[float, 
 
 def geometric_mean(values: Iterable[float]) -> float:
     return statistics.geometric_mean(values)
+
+
+def share_held(holds: Sequence[bool]) -> str:
+    """Write the share of 95% intervals that hold the truth, with the standard error that their number allows."""
+    return f"{statistics.fmean(holds):.1%} ± {math.sqrt(0.95 * 0.05 / len(holds)):.1%}" if holds else ""
 
 
 def figure(value: float) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 from itertools import combinations
 
-from benchmarks.harness import Table, figure, ratio, seconds
+from benchmarks.harness import Table, figure, ratio, seconds, warm_seconds, warm_timed
 
 MARKS = {-1: "tail", 1: "arrow", 2: "circle"}  # causal-learn's codes.
 
@@ -61,14 +61,13 @@ def fci() -> Table:
         ours = partial(ss.learn_structure, rows, method="fci", alpha=0.01)
         array = rows.select(pl.all().to_physical()).to_numpy()
         theirs = partial(_their_fci, array, "gsq" if is_discrete else "fisherz")
-        found, matrix = ours(), theirs()
+        (found, own), (matrix, peer) = warm_timed(ours), warm_timed(theirs)
         pairs = list(combinations(enumerate(names), 2))
         true = [(truth.mark(x, y), truth.mark(y, x)) for (_, x), (_, y) in pairs]
         our_marks = [(found.mark(x, y), found.mark(y, x)) for (_, x), (_, y) in pairs]
         their_marks = [(MARKS.get(matrix[j, i]), MARKS.get(matrix[i, j])) for (i, _), (j, _) in pairs]
         errors = [str(sum(map(tuple.__ne__, true, marks))) for marks in (our_marks, their_marks)]
-        own = seconds(ours)
-        table.add(name, figure(own * 1000), ratio(seconds(theirs) / own), *errors)
+        table.add(name, figure(own * 1000), ratio(peer / own), *errors)
     return table
 
 
@@ -119,8 +118,7 @@ def nonlinear() -> Table:
         rows = _model(4, count, "normal")[1]
         x, y, *given = rows.columns
         ours = partial(ss.learning.independence_test, rows, x, y, given, test="nonlinear")
-        ours()
-        own = seconds(ours)
+        own = warm_seconds(ours)
         theirs = seconds(lambda rows=rows: CIT(rows.to_numpy(), "kci")(0, 1, [2, 3])) if count <= 1000 else None
         table.add(f"{count:,}", figure(own * 1000), ratio(theirs / own) if theirs else "not run")
     return table

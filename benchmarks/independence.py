@@ -15,8 +15,8 @@ import pybnesian
 from sklearn.naive_bayes import CategoricalNB
 
 import sepset as ss
-from benchmarks.harness import Table, figure, geometric_mean, process_cost, ratio, seconds
-from benchmarks.learning import network, sample, timed
+from benchmarks.harness import Table, figure, geometric_mean, process_cost, ratio, seconds, timed, warm_seconds
+from benchmarks.learning import network, sample
 from sepset.graph import PDAG
 from sepset.learning.evaluation import arc_strengths, compare_graphs, cross_validate, evaluate, kl_divergence
 from sepset.learning.independence import independence_test
@@ -50,11 +50,6 @@ def bnlearn(frame, *calls):
         (listed := Path(folder, "calls.R")).write_text("".join(f"{call}\n" for call in calls))
         lines = subprocess.run(["Rscript", script, path, listed], capture_output=True, text=True, check=True).stdout
     return [(float(taken), words) for taken, *words in map(str.split, lines.splitlines())]
-
-
-def warm_seconds(work):
-    work()
-    return seconds(work)
 
 
 def class_of(arcs, nodes):

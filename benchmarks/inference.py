@@ -15,7 +15,7 @@ import pyagrum
 
 import sepset as ss
 from benchmarks.circuits import COMPILE_SECONDS, RETRY, TOO_LARGE, circuit_seconds
-from benchmarks.harness import Table, figure, geometric_mean, process_cost, ratio, seconds
+from benchmarks.harness import Table, figure, geometric_mean, process_cost, ratio, seconds, timed
 from benchmarks.networks import generated, random_findings, unpacked
 
 NETWORKS = "alarm hepar2 pathfinder andes pigs water mildew barley diabetes link munin1 munin2".split()  # noqa: SIM905
@@ -49,11 +49,10 @@ def theirs(engine, names: Sequence[str], findings: dict[str, str]) -> list:
 
 def mean_seconds(answer: Callable, queries: Sequence, budget: float = PEER_SECONDS) -> tuple[float, int]:
     """Return the mean time over as many of the queries as fit the budget, and their number."""
-    start = time.perf_counter()
-    for done, findings in enumerate(queries, 1):
-        answer(findings)
-        if done >= 3 and time.perf_counter() - start > budget:
-            break
+    start, done = time.perf_counter(), 0
+    while done < len(queries) and time.perf_counter() - start <= budget:
+        answer(queries[done])
+        done += 1
     return (time.perf_counter() - start) / done, done
 
 
@@ -144,7 +143,7 @@ def growth() -> Table:
         for size in (10_000, 100_000):
             tables = generated(shape, size).distributions
             fresh = {name: ss.Table(local.states, local.rows, local.parents) for name, local in tables.items()}
-            building, net = seconds(partial(ss.Network, fresh), most=1), ss.Network(fresh)
+            net, building = timed(partial(ss.Network, fresh))
             findings = dict.fromkeys(net.variables[1::5], "a")
             first, later = (seconds(partial(ours, net, findings), most=most) for most in (1, 5))
             memory = peak_megabytes(partial(ours, ss.Network(tables), findings))

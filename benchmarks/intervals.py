@@ -14,12 +14,12 @@ import numpy as np
 import polars as pl
 
 import sepset as ss
-from benchmarks.harness import Table, figure, ratio
+from benchmarks.harness import Table, all_cores, figure, ratio, share_held
 from benchmarks.networks import unpacked
 from sepset.learning import credible_intervals, evaluate, marginal_intervals, random_network
 
 Random = np.random.Generator
-TRIALS = 400
+QUICK = ("Tables", "Asia")  # These studies get four times the trials.
 DRAWS = 79  # The 2nd and the 78th of these hold 95% on average. More draws only make the ends steadier.
 YES_NO = ["yes", "no"]
 
@@ -109,18 +109,26 @@ STUDIES = {
 }
 
 
-def coverage(trials: int = TRIALS, words: tuple[str, ...] = ("",)) -> Table:
+def _trial_of(name: str, seed: int) -> list[tuple[str, bool]]:
+    return list(STUDIES[name](seed))
+
+
+def coverage(trials: int, words: tuple[str, ...] = ("",)) -> Table:
     table = Table(
         "Credible intervals",
-        f"Each of {trials:,} trials draws a network, fits its graph to a sample, and asks for one posterior given "
-        "up to two findings and for the effect along one arc.",
-        ["Networks", "Posteriors", "Effects"],
+        "Each trial draws a network, fits its graph to a sample, and asks for one posterior given up to two findings "
+        "and for the effect along one arc. The target is 92 to 98%. After ± stands the standard error of a share.",
+        ["Networks", "Trials", "Posteriors", "Effects"],
     )
-    for name, study in STUDIES.items():
-        if any(word in name for word in words):
-            found = [pair for seed in range(trials) for pair in study(seed)]
-            held = [[holds for kind, holds in found if kind == own] for own in ("posterior", "effect")]
-            table.add(name, *(f"{np.mean(own):.1%}" if own else "" for own in held))
+    everything: dict[str, list[bool]] = {"posterior": [], "effect": []}
+    with all_cores() as pool:
+        for name in (name for name in STUDIES if any(word in name for word in words)):
+            count = trials * (4 if name.startswith(QUICK) else 1)
+            found = [pair for pairs in pool.map(partial(_trial_of, name), range(count)) for pair in pairs]
+            held = {own: [holds for kind, holds in found if kind == own] for own in everything}
+            table.add(name, f"{count:,}", *map(share_held, held.values()))
+            everything = {kind: everything[kind] + held[kind] for kind in held}
+    table.summary = "In all, {} for posteriors and {} for effects.".format(*map(share_held, everything.values()))
     return table
 
 
@@ -171,5 +179,4 @@ def run() -> list[Table]:
 
 
 if __name__ == "__main__":
-    logging.disable()
     coverage(int(sys.argv[1]), tuple(sys.argv[2:]) or ("",))

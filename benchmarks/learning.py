@@ -4,14 +4,13 @@ import logging
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pybnesian
 
 import sepset as ss
-from benchmarks.harness import SHARED, Table, figure, geometric_mean, process_cost, ratio, seconds
+from benchmarks.harness import SHARED, Table, figure, geometric_mean, process_cost, ratio, seconds, timed
 
 QUALITY_NETWORKS = ("child", "insurance", "water", "alarm", "hepar2")
 SEEDS = (1, 2, 3)
@@ -43,12 +42,6 @@ def peer_climb(frame):
 
 def peer_bic(found, frame):
     return ss.score(ss.DAG(found.arcs(), found.nodes()), frame)
-
-
-def timed(work):
-    start = time.perf_counter()
-    result = work()
-    return result, time.perf_counter() - start
 
 
 def hill_climbing() -> Table:
@@ -184,12 +177,13 @@ def many_variables() -> Table:
     frame = sample(network("munin2"), 5000)
     table = Table(
         "A thousand variables",
-        f"5,000 rows of munin2, from a pandas frame of the {frame.shape[1]:,} columns that vary.",
+        f"5,000 rows of munin2, from a pandas frame of the {frame.shape[1]:,} columns that vary. The default "
+        "search goes by the sparse score, and the others by BIC.",
         ["Search", "Seconds", "BIC"],
     )
     for label, method in (("sepset, default", "auto"), ("sepset, hill climbing", "hill-climb")):
         found, taken = timed(lambda method=method: ss.learn_structure(frame, method))
-        table.add(label, figure(taken), f"{found.report.score:,.0f}")
+        table.add(label, figure(taken), f"{ss.score(found, frame):,.0f}")
     found, taken = timed(lambda: peer_climb(frame))
     table.add("PyBNesian, hill climbing", figure(taken), f"{peer_bic(found, frame):,.0f}")
     return table

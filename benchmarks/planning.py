@@ -10,7 +10,7 @@ import numpy as np
 
 import sepset as ss
 from benchmarks.decisions import peer_solver
-from benchmarks.harness import Table, figure, geometric_mean, process_cost, ratio, seconds
+from benchmarks.harness import Table, all_cores, figure, geometric_mean, process_cost, ratio, seconds
 from examples.tutor.model import tutor_model
 from examples.tutor.problems import PROBLEMS
 from examples.tutor.trial import CLASSES, TURNS, compare
@@ -111,6 +111,11 @@ def tutor_turns() -> Table:
     return table
 
 
+def _trial(name: str, population: str) -> list[str]:
+    results = compare(PROBLEMS[name], STUDENTS, seed=1, population=CLASSES[population])
+    return [name, population, *map(str, (results["tutor"].utility, results["fixed"].lead, results["random"].lead))]
+
+
 def tutor_trial() -> Table:
     table = Table(
         "The tutor on simulated students",
@@ -119,17 +124,12 @@ def tutor_trial() -> Table:
         "students and the utilities are made up, so this says nothing of real learning.",
         ["Problem", "Students", "Tutor", "Lead over fixed", "Lead over random"],
     )
-    for name, problem in PROBLEMS.items():
-        for population in ("as modelled", "weaker"):
-            results = compare(problem, STUDENTS, seed=1, population=CLASSES[population])
-            table.add(
-                name, population, *map(str, (results["tutor"].utility, results["fixed"].lead, results["random"].lead))
-            )
+    trials = [(name, population) for name in PROBLEMS for population in ("as modelled", "weaker")]
+    with all_cores() as pool:
+        for cells in pool.map(_trial, *zip(*trials, strict=True)):
+            table.add(*cells)
     return table
 
 
 def run() -> list[Table]:
-    from sepset.runtime.kernels import allow_uncompiled
-
-    allow_uncompiled(0)
     return [beside_pyagrum(), growth(), tutor_turns(), tutor_trial()]

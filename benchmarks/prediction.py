@@ -1,8 +1,11 @@
 """Learning for a target, beside the better of scikit-learn's linear model and histogram gradient boosting."""
 
+import logging
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import sepset as ss
-from benchmarks.harness import SHARED, Table, figure, geometric_mean, process_cost, seconds
+from benchmarks.harness import SHARED, Table, all_cores, figure, geometric_mean, process_cost, seconds, timed
 
 FOLDS, EMPTY_SHARE, LEAST_PROBABILITY = 5, 0.3, 1e-15
 
@@ -112,12 +115,17 @@ def losses(task: Task, predictor: Predictor, held: pd.DataFrame) -> np.ndarray:
     return -np.log(found[:, np.arange(len(rows)), truth.cat.codes].clip(LEAST_PROBABILITY))
 
 
-def pooled(task: Task, by_fold: list[np.ndarray]) -> np.ndarray:
+def pooled(task: Task, by_fold: Sequence[np.ndarray]) -> np.ndarray:
     means = np.hstack(by_fold).mean(axis=1)
     return np.sqrt(means) if task.is_number else means
 
 
-def accuracy(title: str, tasks: dict[str, Task]) -> Table:
+def losses_of_each(task: Task, training: pd.DataFrame, held: pd.DataFrame) -> list[np.ndarray]:
+    predictors = ours(task, training), peer(linear(task), task, training), peer(boosting(task), task, training)
+    return [losses(task, predictor, held) for predictor in predictors]
+
+
+def accuracy(title: str, tasks: dict[str, Task], pool: Executor) -> Table:
     table = Table(
         title,
         f"`learn(data, target=...)` by {FOLDS}-fold cross-validation: log loss, or RMSE for a number. The peer is the "
@@ -127,12 +135,9 @@ def accuracy(title: str, tasks: dict[str, Task]) -> Table:
         ["Table", "Whole rows", "Peer", "Ratio", "Cells empty", "Peer", "Ratio"],
     )
     ratios = []
-    for name, task in tasks.items():
-        found: list[list[np.ndarray]] = [[], [], []]
-        for training, held in folds(task, task.frame()):
-            predictors = ours(task, training), peer(linear(task), task, training), peer(boosting(task), task, training)
-            for own, predictor in zip(found, predictors, strict=True):
-                own.append(losses(task, predictor, held))
+    jobs = [[pool.submit(losses_of_each, task, *fold) for fold in folds(task, task.frame())] for task in tasks.values()]
+    for (name, task), own_jobs in zip(tasks.items(), jobs, strict=True):
+        found = zip(*(job.result() for job in own_jobs), strict=True)
         own, *others = (pooled(task, by_fold) for by_fold in found)
         best = np.min(others, axis=0)
         ratios.append(own / best)
@@ -166,10 +171,11 @@ def speed() -> Table:
         frame = adult_times(copies)
         new = frame.dropna().drop(columns=task.target)
         learners = [lambda rows=frame: ours(task, rows), lambda rows=frame: peer(boosting(task), task, rows)]
-        predictors = [learner() for learner in learners]
+        predictors, learning = zip(*map(timed, learners), strict=True)
+        if copies == 1:  # Those first calls also loaded their code.
+            learning = [seconds(learner, 5, 5) for learner in learners]
         cells = []
-        for works in (learners, [lambda predictor=predictor, new=new: predictor(new) for predictor in predictors]):
-            own, other = (seconds(work, 5, 5) for work in works)
+        for own, other in (learning, [seconds(partial(predictor, new), 2, 5) for predictor in predictors]):
             cells += [figure(own), figure(other), f"{own / other:.2f}"]
         peaks = [
             process_cost([sys.executable, "-m", "benchmarks.prediction", who, copies])[1] for who in ("ours", "peer")
@@ -180,7 +186,10 @@ def speed() -> Table:
 
 def run() -> list[Table]:
     warnings.simplefilter("ignore")
-    return [accuracy("Eight tables", TASKS), accuracy("Further tables", FURTHER_TASKS), speed()]
+    logging.getLogger("sepset").setLevel(logging.ERROR)
+    with all_cores() as pool:
+        tables = [accuracy("Eight tables", TASKS, pool), accuracy("Further tables", FURTHER_TASKS, pool)]
+    return [*tables, speed()]
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ LOG10_Z = {
     "linkage_12": -69.7017,
     "linkage_20": -64.2292,
 }
-COTENGRA_TRIES, COTENGRA_SECONDS = 8, 10
+COTENGRA_TRIES, COTENGRA_SECONDS = 8, 5
 # The small grid loads the compiled code. `getrusage` would report the parent's peak, so the peak is read from /proc.
 ALL_MARGINALS = """
 import json, re, sys, time, sepset as ss
