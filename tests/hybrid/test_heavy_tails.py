@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
 import pytest
 from scipy import stats
 
 import sepset as ss
+
+E = math.e
 
 
 def answer(**equations):
@@ -26,18 +29,69 @@ def test_a_power_tail_leaves_no_variance_wherever_it_hides(equation):
     assert answer(y=equation)[0].sd == math.inf
 
 
+def lognormal(mean, sd):
+    return f"Lognormal({mean}, {sd})", math.exp(mean + sd**2 / 2), math.exp(2 * mean + 2 * sd**2)
+
+
+def heavy(random):
+    """Return an equation, its mean and its mean square."""
+    power, kind = round(random.uniform(2.03, 3), 2), random.integers(4)
+    if kind == 0:
+        return f"Pareto({power}, 3)", 3 * power / (power - 1), 9 * power / (power - 2)
+    if kind == 1:
+        return f"StudentT({power}, 2)", 2, 4 + power / (power - 2)
+    return lognormal(random.integers(3), round(random.uniform(2, 4), 1))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sums_products_and_mixtures_of_heavy_tails_have_their_closed_forms(seed):
+    random = np.random.default_rng(seed)
+    (a, a1, a2), (b, b1, b2) = heavy(random), heavy(random)
+    equation, mean, square = [
+        (a, a1, a2),
+        (f"{a} + {b}", a1 + b1, a2 + b2 + 2 * a1 * b1),
+        (f"{a} * {b}", a1 * b1, a2 * b2),
+        (f"If(Bernoulli(0.01), {a}, {b})", 0.01 * a1 + 0.99 * b1, 0.01 * a2 + 0.99 * b2),
+        (f"Compound(Poisson(5), {a})", 5 * a1, 5 * a2 + 25 * a1**2),
+    ][seed % 5]
+    found = answer(y=equation)[0]
+    assert (found.mean, found.sd) == pytest.approx((mean, math.sqrt(square - mean**2)), rel=0.005)
+
+
 @pytest.mark.parametrize(
     ("equation", "sd"),
     [
-        ("Lognormal(0, 2) * Lognormal(0, 2)", stats.lognorm(math.sqrt(8)).std()),
-        ("Compound(Poisson(5), Pareto(2.05, 1))", math.sqrt(5 * stats.pareto(2.05).moment(2))),
+        ("Exp(Normal(0, 3))", stats.lognorm(3).std()),
+        ("Lognormal(0, Sqrt(Uniform(4, 9)))", math.sqrt((E**18 - E**8) / 10 - ((E**4.5 - E**2) / 2.5) ** 2)),
         ("Gamma(3, 1) / Gamma(2.2, 1)", stats.betaprime(3, 2.2).std()),
+        ("Normal(0, Sqrt(1 / Gamma(1.05, 1 / 1.05)))", stats.t(2.1).std()),
+        ("Normal(0, Sqrt(1 / Gamma(0.95, 1 / 0.95)))", math.inf),
+        ("Max(Pareto(2.1, 1) - 10, 0)", math.sqrt(2 * 10**-0.1 / 0.11 - (10**-1.1 / 1.1) ** 2)),
     ],
 )
-def test_the_stated_error_covers_what_a_far_tail_may_add(equation, sd):
+def test_a_tail_that_equations_build_has_its_standard_deviation(equation, sd):
     found, accuracy = answer(y=equation)
-    assert abs(found.sd - sd) <= found.standard_errors["sd"]
-    assert "far tail" in accuracy.remarks[0]
+    assert found.sd == pytest.approx(sd, rel=0.005)
+    assert accuracy.reliable
+
+
+def test_losses_that_share_a_cause_follow_a_finding_on_it():
+    net = ss.Network({
+        "Year": ss.Table(["calm", "bad"], [0.9, 0.1]),
+        "Sign": ss.Table(["no", "yes"], [[0.9, 0.1], [0.1, 0.9]], ["Year"]),
+        "a": ss.Equation('Lognormal(0, If(Year = "bad", 3, 2))', ["Year"]),
+        "y": ss.Equation("a + a * Exponential(1)", ["a"]),
+    })  # fmt: skip
+    mean, square = np.mean([lognormal(0, 2)[1:], lognormal(0, 3)[1:]], axis=0) * [2, 5]
+    assert net.given({"Sign": "yes"})["y"].sd == pytest.approx(math.sqrt(square - mean**2), rel=0.005)
+
+
+@pytest.mark.parametrize("method", [None, "discretise", "likelihood-weighting"])
+def test_a_standard_deviation_that_cannot_be_had_is_not_called_reliable(method):
+    case = ss.Network({"y": ss.Equation("Normal(0, 1) / Normal(0, 1)")}).given(method=method)
+    assert case["y"].quantile(0.75) == pytest.approx(1, rel=0.05)
+    assert not case.accuracy.reliable
+    assert "far tail" in case.accuracy.remarks[0]
 
 
 def test_a_bounded_power_law_has_its_variance():

@@ -62,7 +62,7 @@ class Intervals(Discretised):
         owners = self._diagram.expansion.owners
         try:
             with holding_notices():
-                fine, rough = self._refined.stage, self._refined.rough
+                fine, rough = self._result.stage, self._result.rough
         except ModelError as error:
             if error.variable not in owners:
                 raise

@@ -52,7 +52,7 @@ class ApproximateHybrid(Solver):
         limits = self._options.budget().exact_engine()
         self._exact = ConditionalGaussian(self.model, self.findings, limits.max_memory, limits.max_work)
         self._sampler: Solver | None = None
-        self._grid: Solver | None = None
+        self._grid: Discretised | None = None
         self._estimator: Solver | None = None
         self._answered = self._estimated = self._has_no_intervals = False
 
@@ -180,11 +180,11 @@ class ApproximateHybrid(Solver):
         return answer
 
     def _tries_intervals(self, budget: Budget) -> bool | None:
-        """Say whether the estimate from intervals is reliable; None if there is none."""
+        """Say whether the estimate from intervals is reliable, far tails apart; None if there is none."""
         if not self._has_no_intervals:
             with holding_notices(), suppress(TooLargeError, OutOfTimeError), budget.stopping_at(INTERVALS_BY):
-                if (verdict := _verdict(self._intervals(budget))) is not None:
-                    return verdict
+                if _verdict(intervals := self._intervals(budget)) is not None:
+                    return intervals.is_settled  # Samples would see still less of a far tail.
         self._has_no_intervals = True
         return None
 
@@ -212,7 +212,7 @@ class ApproximateHybrid(Solver):
             self._sampler = LikelihoodWeighting(self.model, self.findings, samples, seconds, seed=self._options.seed)
         return self._sampler
 
-    def _intervals(self, budget: Budget) -> Solver:
+    def _intervals(self, budget: Budget) -> Discretised:
         if self._grid is None:
             self._grid = Discretised(
                 self.model, self.findings, seed=self._options.seed, max_memory=budget.memory, max_work=budget.work

@@ -18,7 +18,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 import numpy as np
 
 from sepset.engine.interface import Accuracy
-from sepset.errors import ModelError, QueryError, listing
+from sepset.errors import ModelError, QueryError
+from sepset.inference.hybrid.sampled import far_tail_remark
 from sepset.inference.intervals.histogram import Histogram
 from sepset.inference.posteriors import Explanation, Marginal, Marginals
 from sepset.inference.ranges import SolverOf
@@ -110,19 +111,18 @@ class Linked(Solver):
         if not found and self.exact:
             return None
         remarks = tuple(remark for own in found for remark in own.remarks)
-        if endless := list(filter(self._loses_an_infinite_mean, self._links)):
-            remarks += (f"{listing(endless)} may have no finite mean, so the means from there on are not reliable.",)
-        return Accuracy(all(own.reliable for own in found) and not endless, remarks, {"networks": len(self._order)})
+        if cut_short := list(filter(self._loses_a_far_tail, self._links)):
+            remarks += (far_tail_remark(cut_short),)
+        is_reliable = all(own.reliable for own in found) and not cut_short
+        return Accuracy(is_reliable, remarks, {"networks": len(self._order)})
 
-    def _loses_an_infinite_mean(self, name: str) -> bool:
-        """A posterior is handed on with its tails cut off. That changes the mean, unless findings below tame them."""
+    def _loses_a_far_tail(self, name: str) -> bool:
+        """Only the intervals are handed on. That changes the moments, unless findings below tame the tail."""
         link, observed = self._links[name], {self._home[one] for one, _ in self.findings}
         if link.states or link.passes != "posterior" or self._home[name] in observed:
             return False
-        source: Any = self.marginals((link.source,))[link.source]
-        errors = getattr(source, "standard_errors", None) or {}
-        rests_on_a_few_draws = errors.get("mean", 0) > abs(source.mean) / 2 and errors.get("sd", 0) > source.sd / 5
-        return bool(rests_on_a_few_draws or not np.isfinite(source.mean))
+        source = self.marginals((link.source,))[link.source]
+        return isinstance(source, Histogram) and not source.holds_its_moments
 
     @cached_property
     def _side_by_side(self) -> Solver:

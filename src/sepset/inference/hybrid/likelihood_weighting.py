@@ -32,6 +32,7 @@ from sepset.inference.hybrid.findings import MixedFindings
 from sepset.inference.hybrid.posteriors import ContinuousJoint, GaussianMixture
 from sepset.inference.hybrid.sampled import (
     SampledMarginal,
+    far_tail_remark,
     sampled_joint,
     sampled_probability,
     sampled_shares,
@@ -162,6 +163,8 @@ class LikelihoodWeighting(Solver):
             warnings.append(
                 f"Combinations of states that are too rare to be drawn explain the findings better. {ADVICE}"
             )
+        elif doubtful := self._resting_on_few_draws(run):
+            warnings.append(far_tail_remark(doubtful))
         remarks = (*warnings, *self._limits.shortfall(self._largest_error(run) if self._limits.precision else 0))
         accuracy = Accuracy(not remarks, remarks, {"samples": run.count, "effective_sample_size": run.effective})
         notice_if_unreliable(accuracy)
@@ -202,6 +205,11 @@ class LikelihoodWeighting(Solver):
             elif found.variance:
                 errors.append(found.standard_errors["mean"] / found.sd)
         return max(errors)
+
+    def _resting_on_few_draws(self, run: Run) -> list[str]:
+        """Return the numbers whose moments turn on a far tail, which only an evaluated node can bring about."""
+        names = [name for name in self.model.continuous if name not in self._by_kind.numbers]
+        return [name for name in names if self.model.has_evaluated_nodes and self._marginal(run, name).has_doubtful_sd]
 
     def _unmet(self, chunks: list[Draws]) -> list[str]:
         """Return the findings that may owe much of their probability to parents' values that were never drawn."""

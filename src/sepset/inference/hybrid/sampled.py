@@ -8,7 +8,7 @@ import numpy as np
 
 from sepset.engine.interface import Estimate
 from sepset.engine.sampling.shares import estimated_shares
-from sepset.errors import TooLargeError, UnknownStateError, amount
+from sepset.errors import TooLargeError, UnknownStateError, amount, listing
 from sepset.inference.hybrid.findings import no_statement_about
 from sepset.inference.hybrid.posteriors import ContinuousJoint, ContinuousMarginal, Mixing, checked_range
 from sepset.inference.posteriors import Approximation, Joint, approximation
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from sepset.model.network import Network
 
 MOST_JOINT_CELLS = 2**24
+MOST_SD_ERROR = 0.1  # As a share of itself. About 25 draws then carry the whole variance.
 
 
 class WeightedValues(ContinuousMarginal):
@@ -76,6 +77,12 @@ class SampledMarginal(WeightedValues):
         mean, spread = math.sqrt(squares @ scores), math.sqrt(squares @ (scores - 1) ** 2)
         return {"mean": mean * self.sd, "sd": spread * self.sd / 2, "variance": spread * self.variance}
 
+    @property
+    def has_doubtful_sd(self) -> bool:
+        """Whether the variance rests on a few far draws. Few draws in all are no such sign."""
+        least = max(MOST_SD_ERROR, 2 * math.sqrt(self.weights @ self.weights))
+        return self.standard_errors["sd"] > least * self.sd
+
     def probability(self, low: float = -math.inf, high: float = math.inf) -> float:
         low, high = checked_range(low, high)
         return sampled_probability((self.values >= low) & (self.values <= high), self.weights)
@@ -87,6 +94,11 @@ class SampledMarginal(WeightedValues):
 def with_errors(summary: list[tuple[str, str]], errors: Mapping[str, float]) -> list[tuple[str, str]]:
     """Return labelled figures, each followed by its standard error if it has one."""
     return [(label, f"{text} ± {errors[label]:.2g}" if errors.get(label) else text) for label, text in summary]
+
+
+def far_tail_remark(names: list[str]) -> str:
+    """Return why the moments of some variables are not reliable."""
+    return f"The standard deviation of {listing(names)} turns on a far tail, and may be far off. Use quantiles."
 
 
 def sampled_joint(

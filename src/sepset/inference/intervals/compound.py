@@ -41,13 +41,18 @@ class Losses(NamedTuple):
     only_value: float = 0.0
 
 
-def losses_of(cells: Cells, masses: Floats) -> Losses:
-    """Return what a sum needs to know of a loss with these intervals."""
+def losses_of(cells: Cells, masses: Floats, moments: tuple[float, float] | None) -> Losses:
+    """Return what a sum needs to know of a loss with these intervals. A heavy tail has its mean and variance given."""
     is_zero = cells.is_point & (cells.ranges[1] == 0)
     if not (rest := np.where(is_zero, 0, masses)).any():
         return Losses(1.0, None)
     loss, share = Histogram("", cells, rest), min(float(rest.sum()), 1.0) if masses[is_zero].any() else 1.0
-    return Losses(share, Sums(loss).law) if loss.lows[0] < loss.highs[-1] else Losses(share, None, float(loss.lows[0]))
+    if loss.lows[0] == loss.highs[-1]:
+        return Losses(share, None, float(loss.lows[0]))
+    if moments:
+        mean, variance = moments
+        moments = mean / share, (variance + mean**2) / share - (mean / share) ** 2
+    return Losses(share, Sums(loss).law._replace(per_unit=moments))
 
 
 def factored(loss: Term, is_unknown: Callable[[Term], bool]) -> tuple[Term | None, Term, Term | None]:

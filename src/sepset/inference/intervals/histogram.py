@@ -1,29 +1,50 @@
 """The posterior of a continuous variable as the probabilities of intervals, even within each."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sepset.inference.hybrid.posteriors import ContinuousMarginal, checked_range, mixed_moments
 from sepset.inference.hybrid.sampled import with_errors
 from sepset.inference.intervals.cells import Cells
-from sepset.inference.intervals.splitting import sides_without_mean
+from sepset.inference.intervals.splitting import shares_of, sides_without_mean
 from sepset.runtime.arrays import Floats, frozen
 from sepset.runtime.options import proper_fraction
 
 FAR_TAIL, POWER_LEEWAY = 1e-9, 0.02  # A moment is infinite if, this far out, the tail falls too slowly for it.
 STEADY = 1.07
 LOST_TAIL = 1e-18  # A tail that stops after so little has only outrun its parents' intervals.
-HEAVY_TAIL = 0.05  # The share of a variance that lies beyond a probability of 1e-5.
+HEAVY_TAIL, MOST_BEYOND = 1e-5, 0.05  # A tail is heavy if more of the variance lies beyond this probability.
+UNSEEN_TAIL, MOST_UNSEEN = 1e-8, 0.05  # And intervals cannot give the variance if more lies beyond this one,
+MOST_FAR = 0.4  # or if any does and this much lies beyond the first;
+WIDE_SPAN = 50  # unless it is all from distances within this ratio, as that of a rare event is.
+
+
+class Moments(NamedTuple):
+    """A mean and a variance that were found without the far intervals. The mean is None if it was not."""
+
+    mean: float | None
+    variance: float
+    mean_error: float
+    sd_error: float
 
 
 class Histogram(ContinuousMarginal):
     """Intervals from `lows` to `highs`, with their `masses`. A value with a probability of its own has no width."""
 
-    __slots__ = ("_excess", "_step", "highs", "lows", "masses", "open_ends", "standard_errors")
+    __slots__ = (
+        "_excess", "_step", "has_doubtful_sd", "has_heavy_tail", "highs", "holds_its_moments", "lows", "masses",
+        "open_ends", "standard_errors",
+    )  # fmt: skip
 
     def __init__(
-        self, variable: str, cells: Cells, masses: Floats, rough: "Histogram | None" = None, has_variance: bool = True
+        self,
+        variable: str,
+        cells: Cells,
+        masses: Floats,
+        rough: Self | None = None,
+        known: Moments | None = None,
     ) -> None:
         """Its `standard_errors` are how far the `mean` and the `sd` lie from those of a `rough` one."""
         kept = masses > 0
@@ -32,7 +53,7 @@ class Histogram(ContinuousMarginal):
         self._step = float(cells.whole)
         spreads = ((self.highs - self.lows + self._step) ** 2 - self._step) / 12
         mean, variance = mixed_moments(self.masses, (self.lows + self.highs) / 2, spreads)
-        super().__init__(variable, float(mean), float(variance) if has_variance else math.inf)
+        super().__init__(variable, float(mean), float(variance))
         self.open_ends = (cells.is_open & kept[[0, -1]]) | (self.masses[[0, -1]] < LOST_TAIL)
         """Whether its first and its last interval stand for an endless tail."""
         self._excess = 0.0
@@ -42,8 +63,20 @@ class Histogram(ContinuousMarginal):
             self.mean, self.variance = self.mean + sign * more_mean, self.variance + more_variance
             self._excess = more_mean if sign > 0 else 0.0
         moves = {} if rough is None else {"mean": abs(self.mean - rough.mean), "sd": abs(self.sd - rough.sd)}
-        if moves and self.has_heavy_tail:  # Both histograms may miss the same far part.
-            moves["sd"] += self.sd * self._far_share_of_variance()
+        far, unseen, span = self._sources_of_variance()
+        self.has_heavy_tail = far > MOST_BEYOND
+        most_unseen = MOST_UNSEEN if far < MOST_FAR else MOST_UNSEEN / 50
+        is_unresolved = self.variance == math.inf or (span > WIDE_SPAN and unseen > most_unseen)
+        self.has_doubtful_sd = not known and is_unresolved and not self._surely_lacks_variance()
+        """Whether the standard deviation turns on a part of the tail that the intervals hardly reach."""
+        if known:
+            self.variance, moves["sd"] = known.variance, known.sd_error
+            if known.mean is not None:
+                self.mean, moves["mean"] = known.mean, known.mean_error
+        elif moves and self.has_heavy_tail:  # Both histograms may miss the same far part.
+            moves["sd"] += self.sd * unseen
+        self.holds_its_moments = math.isclose(variance, self.variance, rel_tol=MOST_BEYOND)
+        """Whether the intervals alone have its mean and variance, with no tail beyond them."""
         self.standard_errors = {label: move for label, move in moves.items() if math.isfinite(move)}
 
     @property
@@ -60,14 +93,19 @@ class Histogram(ContinuousMarginal):
         means = self.highs - (self.highs - self.lows) * inside / self.masses / 2
         return math.inf if self.mean == math.inf else float((means @ inside + self._excess) / tail)
 
-    @property
-    def has_heavy_tail(self) -> bool:
-        return self._far_share_of_variance() > HEAVY_TAIL
-
-    def _far_share_of_variance(self) -> float:
-        squares = self.masses * ((self.lows + self.highs) / 2 - self.quantile(0.5)) ** 2
+    def _sources_of_variance(self) -> tuple[float, float, float]:
+        """Return the variance's shares in the far and the unseen tails, and the ratio of the distances it is from."""
+        distances = np.abs((self.lows + self.highs) / 2 - self.quantile(0.5))
+        shares, order = shares_of(self.masses * distances**2), np.argsort(distances)
         tails = np.minimum(np.cumsum(self.masses), np.cumsum(self.masses[::-1])[::-1])
-        return float(squares[tails < 1e-5].sum() / (squares.sum() or 1))
+        nearest, farthest = np.interp([0.01, 0.99], np.cumsum(shares[order]), distances[order]).tolist()
+        is_spread = shares[self.lows < self.highs].sum() > MOST_BEYOND and nearest > 0
+        far, unseen = (float(shares[tails < own].sum()) for own in (HEAVY_TAIL, UNSEEN_TAIL))
+        return far, unseen, farthest / nearest if is_spread else 1.0
+
+    def _surely_lacks_variance(self) -> bool:
+        powers = (self._steady_power(sign) or math.inf for sign in (-1, 1))
+        return self.variance == math.inf and (not math.isfinite(self.mean) or min(powers) < 2 - POWER_LEEWAY)
 
     def _beyond_the_end(self, sign: int) -> tuple[float, float]:
         """Return what an endless tail adds to the mean and the variance, if it goes on falling as a power."""

@@ -52,6 +52,8 @@ class Piece:
     """How many values it has, if it is discrete or a truth."""
     whole: bool = False
     """Whether its values are whole numbers."""
+    rounded: bool = False
+    """Whether they are so because the term's value is rounded."""
     breaks: set[float] = field(default_factory=set)
     """The cuts that other pieces need. A value equal to a cut lies below it."""
 
@@ -126,7 +128,7 @@ class _Breaking:
     def piece(self, name: str, term: Term, rounded: bool = False) -> Term:
         whole = rounded or self.is_whole(term)
         is_truth = term.kind in TRUTHS and name != self.owner
-        self.pieces[name] = Piece(name, names_in(term), term, states=2 * is_truth, whole=whole)
+        self.pieces[name] = Piece(name, names_in(term), term, states=2 * is_truth, whole=whole, rounded=rounded)
         self.pieces[name].breaks.update([0.0] * is_truth)
         return Term(NAME, value=name)
 

@@ -1,7 +1,7 @@
 """The rounds of dynamic discretisation: answer, recut, and double the intervals until the answers stop moving."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -76,9 +76,12 @@ def refined(
     return Refined(stage, rough, change, variable, rounds)
 
 
-def largest_change(shown: Iterable[str], fine: Stage, rough: Stage) -> tuple[float, str]:
-    """Return the most that an answer about the `shown` variables moves between two stages, and whose that is."""
-    return max(((_change(name, fine, rough), name) for name in shown), default=(0.0, ""))
+def largest_change(shown: Iterable[str], fine: Stage, rough: Stage, known: Container[str] = ()) -> tuple[float, str]:
+    """Return the most that an answer about the `shown` variables moves between two stages, and whose that is.
+
+    Where the mean and the variance are `known`, those of the intervals do not count.
+    """
+    return max(((_change(name, fine, rough, name in known), name) for name in shown), default=(0.0, ""))
 
 
 def _known(stage: Stage, name: str) -> tuple[Cells, Floats, Floats]:
@@ -180,7 +183,7 @@ def _price(piece: Piece) -> int:
     return DISTRIBUTION_PRICE if is_dear else 1
 
 
-def _change(name: str, fine: Stage, rough: Stage) -> float:
+def _change(name: str, fine: Stage, rough: Stage, knows_moments: bool) -> float:
     """Return the most that a variable's answers differ between two stages, each on the scale of the precision."""
     piece = fine.problem.pieces[name]
     if piece.states:
@@ -208,7 +211,7 @@ def _change(name: str, fine: Stage, rough: Stage) -> float:
         spread = min(spread, max(0.02, spread / TAIL_LEEWAY))
     # Both stages may share one interval that holds most of the posterior, and then agree for no good reason.
     crowded = (new.highs - new.lows)[new.masses > 0.5] / max(prior_sd, sd)
-    return float(np.fmax.reduce([0, mean, spread, *crowded, *np.fmin(moved, tails)]))
+    return float(np.fmax.reduce([0, *(() if knows_moments else (mean, spread)), *crowded, *np.fmin(moved, tails)]))
 
 
 def _of_probabilities(new: Floats, old: Floats) -> float:

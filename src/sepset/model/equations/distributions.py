@@ -31,6 +31,8 @@ class Law(NamedTuple):
     """Whether its values are whole numbers."""
     point: Callable[..., Any] | None = None
     """Says where the parameters leave no spread, so that the first of them is the value."""
+    per_unit: tuple[float, float] | None = None
+    """The mean and the variance that each unit of the first parameter adds, if that is how they come about."""
 
 
 def _inside(test: Any, logs: Any) -> Any:
@@ -333,6 +335,7 @@ LAWS = {
         ),
         _from_zero,
         counts=True,
+        per_unit=(1.0, 1.0),
     ),
     "Quantiles": Law(
         4, MANY, "pairs of a probability and a value, both rising, with two probabilities between 0 and 1",

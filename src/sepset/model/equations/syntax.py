@@ -35,7 +35,7 @@ _HINTS = {
 _is_random = attrgetter("is_random")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Term:
     """A number, a name, a state, or an operation on other terms. `at` and `end` place its token in the text."""
 
