@@ -94,6 +94,13 @@ def test_a_standard_deviation_that_cannot_be_had_is_not_called_reliable(method):
     assert "far tail" in case.accuracy.remarks[0]
 
 
+def test_a_range_that_ends_a_heavy_tail_is_reliable():
+    case = ss.Network({"y": ss.Equation("Lognormal(0, 3)")}).given({"y": ss.Between(0, 1e6)})
+    mean, square = (E ** (4.5 * k**2) * stats.norm.cdf(math.log(1e6) / 3 - 3 * k) for k in (1, 2))
+    assert case["y"].sd == pytest.approx(math.sqrt(square - mean**2), rel=0.01)
+    assert case.accuracy.reliable
+
+
 def test_a_bounded_power_law_has_its_variance():
     found, accuracy = answer(y="Min(Pareto(1.5, 1), 100)")
     assert found.sd == pytest.approx(math.sqrt(37 - 2.8**2), rel=0.01)

@@ -23,7 +23,6 @@ from sepset.inference.ranges import with_indicators
 from sepset.model.equations.evaluation import Rows, evaluate
 from sepset.model.evidence import Pairs
 from sepset.runtime.arrays import Floats
-from sepset.runtime.notices import holding_notices
 
 if TYPE_CHECKING:
     from sepset.decision.diagram import InfluenceDiagram
@@ -61,8 +60,8 @@ class Intervals(Discretised):
         """Return the finest stage and the two before it. If there were only two, the second comes twice."""
         owners = self._diagram.expansion.owners
         try:
-            with holding_notices():
-                fine, rough = self._result.stage, self._result.rough
+            fine, rough, *_ = self._refine()
+            self._fault_of_intervals(fine)
         except ModelError as error:
             if error.variable not in owners:
                 raise

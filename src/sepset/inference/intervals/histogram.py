@@ -17,7 +17,7 @@ STEADY = 1.07
 LOST_TAIL = 1e-18  # A tail that stops after so little has only outrun its parents' intervals.
 HEAVY_TAIL, MOST_BEYOND = 1e-5, 0.05  # A tail is heavy if more of the variance lies beyond this probability.
 UNSEEN_TAIL, MOST_UNSEEN = 1e-8, 0.05  # And intervals cannot give the variance if more lies beyond this one,
-MOST_FAR = 0.4  # or if any does and this much lies beyond the first;
+MOST_FAR = 0.4  # or this much beyond the first;
 WIDE_SPAN = 50  # unless it is all from distances within this ratio, as that of a rare event is.
 
 
@@ -63,10 +63,9 @@ class Histogram(ContinuousMarginal):
             self.mean, self.variance = self.mean + sign * more_mean, self.variance + more_variance
             self._excess = more_mean if sign > 0 else 0.0
         moves = {} if rough is None else {"mean": abs(self.mean - rough.mean), "sd": abs(self.sd - rough.sd)}
-        far, unseen, span = self._sources_of_variance()
+        far, unseen, has_long_tail = self._sources_of_variance()
         self.has_heavy_tail = far > MOST_BEYOND
-        most_unseen = MOST_UNSEEN if far < MOST_FAR else MOST_UNSEEN / 50
-        is_unresolved = self.variance == math.inf or (span > WIDE_SPAN and unseen > most_unseen)
+        is_unresolved = self.variance == math.inf or (has_long_tail and (unseen > MOST_UNSEEN or far > MOST_FAR))
         self.has_doubtful_sd = not known and is_unresolved and not self._surely_lacks_variance()
         """Whether the standard deviation turns on a part of the tail that the intervals hardly reach."""
         if known:
@@ -93,15 +92,16 @@ class Histogram(ContinuousMarginal):
         means = self.highs - (self.highs - self.lows) * inside / self.masses / 2
         return math.inf if self.mean == math.inf else float((means @ inside + self._excess) / tail)
 
-    def _sources_of_variance(self) -> tuple[float, float, float]:
-        """Return the variance's shares in the far and the unseen tails, and the ratio of the distances it is from."""
+    def _sources_of_variance(self) -> tuple[float, float, bool]:
+        """Return the variance's shares in the far and the unseen tails, and whether a tail with no near end has it."""
         distances = np.abs((self.lows + self.highs) / 2 - self.quantile(0.5))
         shares, order = shares_of(self.masses * distances**2), np.argsort(distances)
         tails = np.minimum(np.cumsum(self.masses), np.cumsum(self.masses[::-1])[::-1])
-        nearest, farthest = np.interp([0.01, 0.99], np.cumsum(shares[order]), distances[order]).tolist()
-        is_spread = shares[self.lows < self.highs].sum() > MOST_BEYOND and nearest > 0
         far, unseen = (float(shares[tails < own].sum()) for own in (HEAVY_TAIL, UNSEEN_TAIL))
-        return far, unseen, farthest / nearest if is_spread else 1.0
+        nearest, farthest = np.interp([0.01, 0.99], np.cumsum(shares[order]), distances[order])
+        is_spread = shares[self.lows < self.highs].sum() > MOST_BEYOND and farthest > WIDE_SPAN * nearest > 0
+        goes_on = self.masses[order[-1]] < UNSEEN_TAIL or self.open_ends[int(order[-1] > 0)]
+        return far, unseen, bool(is_spread and goes_on)
 
     def _surely_lacks_variance(self) -> bool:
         powers = (self._steady_power(sign) or math.inf for sign in (-1, 1))

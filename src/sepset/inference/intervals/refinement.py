@@ -76,6 +76,7 @@ def refined(
     return Refined(stage, rough, change, variable, rounds)
 
 
+@np.errstate(all="ignore")
 def largest_change(shown: Iterable[str], fine: Stage, rough: Stage, known: Container[str] = ()) -> tuple[float, str]:
     """Return the most that an answer about the `shown` variables moves between two stages, and whose that is.
 
