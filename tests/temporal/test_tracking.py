@@ -255,3 +255,13 @@ def test_a_table_with_no_rows_gives_none():
 def test_a_stream_refuses_an_endless_forecast():
     with pytest.raises(ss.TooLargeError, match="5,000,000"):
         umbrella.stream().forecast(10**12)
+
+
+def test_a_fitted_model_keeps_nothing_of_the_one_it_came_from():
+    before = umbrella.window().distribution("Rain"), umbrella.log_likelihood(WEEK)
+    fitted = umbrella.fit(WEEK, max_iterations=2, tolerance=0)
+    assert fitted.window(9).distribution("Rain") == fitted.distribution("Rain") != before[0]
+    fresh = ss.DynamicNetwork(fitted.first, fitted.later)
+    assert fitted.log_likelihood(WEEK) == fresh.log_likelihood(WEEK) > before[1]
+    assert fitted.fit(WEEK, max_iterations=2, tolerance=0) == fresh.fit(WEEK, max_iterations=2, tolerance=0)
+    assert pickle.loads(pickle.dumps(fitted)).window() == fitted.window()

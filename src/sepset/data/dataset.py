@@ -105,12 +105,17 @@ class CodedPart(NamedTuple):
 
     number: int
     codes: Codes
-    numbers: Floats
+    numbers: Floats | list[Floats]
+    """A list of its lines, if they were borrowed from the source."""
     weights: Floats | None
     regimes: Codes | None
     source_rows: Ints | None
     findings: Any = None
     """What its coding came across."""
+
+
+def _between(numbers: Floats | list[Floats], rows: slice) -> Floats:
+    return np.array([line[rows] for line in numbers]) if isinstance(numbers, list) else numbers[:, rows]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,12 +167,14 @@ class Dataset(TableFacts):
     def some_rows(self, rows: slice) -> CodedTable:
         """As in `CodedTable`, for rows within one part."""
         at = bisect_right(self.starts, rows.start) - 1
-        return self.tables().parts[at].get().some_rows(slice(rows.start - self.starts[at], rows.stop - self.starts[at]))
+        part, rows = self.parts.parts[at].get(), slice(rows.start - self.starts[at], rows.stop - self.starts[at])
+        codes, numbers = np.ascontiguousarray(part.codes[:, rows]), np.ascontiguousarray(_between(part.numbers, rows))
+        return CodedTable(self.names, self.states, codes, cuts=self.cuts, numeric=self.numeric, numbers=numbers)
 
     def tables(self) -> Kept[CodedTable]:
         """Return each part as a table of its own, whose rows count from its start."""
         facts: dict[str, Any] = _facts_of(self) | {"origin": Origin()}
-        return self.parts.then(lambda part: CodedTable(**facts, codes=part.codes, numbers=part.numbers))
+        return self.parts.then(lambda part: CodedTable(**facts, codes=part.codes, numbers=np.asarray(part.numbers)))
 
     def is_large(self, cells_in_a_row: int | None = None) -> bool:
         """Say whether a job whose rows take so much room, by default that of the table's own, is to go in blocks."""
@@ -181,11 +188,13 @@ class Dataset(TableFacts):
         size = max(BLOCK_CELLS // (cells_in_a_row or self.cells_in_a_row), FEWEST_BLOCK_ROWS)
         waiting: list[dict[str, Any]] = []
         for part, start, source_start in zip(self.parts, self.starts, self.source_starts, strict=False):
-            arrays = {"codes": part.codes, "numbers": part.numbers if self.numeric else None, "weights": part.weights}
+            arrays = {"codes": part.codes, "weights": part.weights}
             first, count = 0, part.codes.shape[1]
             while first < count:
                 stop = min(first + size - (start + first) % size, count)
                 piece = {name: array[..., first:stop] for name, array in arrays.items() if array is not None}
+                if self.numeric:
+                    piece["numbers"] = _between(part.numbers, slice(first, stop))
                 kept = np.arange(first, stop) if part.source_rows is None else part.source_rows[first:stop]
                 waiting.append(piece | {"source_rows": source_start + kept})
                 if (start + stop) % size == 0 or start + stop == self.rows:
@@ -201,7 +210,7 @@ class Dataset(TableFacts):
         for part, start, source_start in zip(self.parts, self.starts, self.source_starts, strict=False):
             own = {name: getattr(part, name) for name in ("codes", "numbers", "weights", "regimes", "source_rows")}
             if len(self.parts) == 1:
-                arrays = own
+                arrays = own | {"numbers": np.asarray(part.numbers)}
                 break
             if self.empty_rows:
                 kept = np.arange(part.codes.shape[1]) if part.source_rows is None else part.source_rows

@@ -72,7 +72,9 @@ def lazy_frame(batches: Callable[[], Iterator[pl.DataFrame]], schema: pl.Schema)
 
 def polars_series(name: str, column: NDArray[Any] | Labels) -> pl.Series:
     if not isinstance(column, Labels):
-        return pl.Series(name, column, nan_to_null=column.dtype.kind == "f" and np.count_nonzero(np.isnan(column)) > 0)
+        return pl.Series(
+            name, column, nan_to_null=bool(column.dtype.kind == "f" and np.count_nonzero(np.isnan(column)))
+        )
     count, every_state = len(column.states), _every_state(tuple(column.states))
     if len(column.codes) and column.codes.min() >= 0:  # Three times as fast, but slower if there are nulls.
         return every_state[pl.Series(column.codes.astype(np.uint32))].alias(name)

@@ -385,15 +385,15 @@ def _noting_numbers(
     annotations: Annotations, cases: Cases, units: Mapping[str, str], afresh: Collection[str]
 ) -> Annotations:
     """Note each measurement's unit, and its range or its bins' moments. A range only widens, unless `afresh`."""
-    notes = {}
+    notes, blank = {}, Note()
     for name, (low, high) in moments_of(cases).ranges.items() if cases.has_numbers else ():
-        note = annotations.notes.get(name)
-        if note is not None and note.training_range and name not in afresh:
+        note = annotations.notes.get(name, blank)
+        if note.training_range and name not in afresh:
             low, high = min(low, note.training_range[0]), max(high, note.training_range[1])
-        notes[name] = Note(training_range=(low, high)) if note is None else replace(note, training_range=(low, high))
+        notes[name] = note.trained_on(low, high)
     for name, (means, spreads) in cases.table.bin_moments.items():
         if name in afresh:
-            notes[name] = replace(annotations.notes.get(name, Note()), state_values=means, state_spreads=spreads)
+            notes[name] = replace(annotations.notes.get(name, blank), state_values=means, state_spreads=spreads)
     return noting_units(replace(annotations, notes={**annotations.notes, **notes}) if notes else annotations, units)
 
 

@@ -110,9 +110,11 @@ class _LocalFit:
         """Those of them that begin as linear, since the rows that show their families are a biased sample."""
 
     def _is_table(self, name: str) -> bool:
-        family, kind = (*self.dag.parents(name), name), self.kinds[name]
-        if kind is None:
+        if (kind := self.kinds[name]) is None:
             return self.given[name].has_table and not fits_itself(self.given[name])
+        if kind != "table" and not self.states[name]:
+            return False
+        family = (*self.dag.parents(name), name)
         cells = math.prod(len(self.states[one]) for one in family)
         if kind == "table" and not cells:
             numeric = [one for one in family if not self.states[one]]

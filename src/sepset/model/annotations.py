@@ -90,9 +90,16 @@ class Note:
 
     def within(self, submodel: str, member: str = "") -> "Note":
         """Return the note in another submodel. It checks nothing again, as a part may have thousands of uses."""
-        moved = object.__new__(Note)
-        moved.__dict__.update(self.__dict__, submodel=submodel, member=member)
-        return moved
+        return self._unchecked(submodel=submodel, member=member)
+
+    def trained_on(self, low: float, high: float) -> "Note":
+        """Return the note with this training range of finite floats. Likewise, for tables of many columns."""
+        return self._unchecked(training_range=(low, high))
+
+    def _unchecked(self, **fields: object) -> "Note":
+        changed = object.__new__(Note)
+        changed.__dict__.update(self.__dict__, **fields)
+        return changed
 
     def with_state_names(self, names: Mapping[str, str]) -> "Note":
         """Return the note with what it says of states under their new `names`. A state not among them has gone."""

@@ -152,3 +152,29 @@ def test_fixed_variables_keep_their_distributions_and_reports_are_saved(tmp_path
 def test_mistakes_are_named(call, message):
     with pytest.raises(ss.SepsetError, match=message):
         call()
+
+
+def test_a_table_too_wide_for_all_its_products_gives_the_same_regressions(monkeypatch):
+    rows, weights = gaussian_rows(200), np.arange(200) % 3
+    tabulated = ss.fit(GAUSSIAN, rows, prior=None, weights=weights)
+    monkeypatch.setattr("sepset.learning.parameters.least_squares.MOST_TABULATED", 2)
+    monkeypatch.setattr("sepset.learning.parameters.least_squares.CELLS_IN_CACHE", 1)
+    wide = ss.fit(GAUSSIAN, rows, prior=None, weights=weights)
+    for name in rows:
+        assert wide.distribution(name).regressions == pytest.approx(tabulated.distribution(name).regressions, 1e-11)
+    backwards = {name: column[::-1] for name, column in reversed(rows.items())}
+    assert ss.fit(GAUSSIAN, backwards, prior=None, weights=weights[::-1]) == wide
+
+
+def test_borrowed_numbers_are_read_as_copied_ones_and_left_alone():
+    rows = gaussian_rows(500)
+    rows["B"][7] = np.inf
+    before = {name: column.copy() for name, column in rows.items()}
+    options = {"numeric": list(rows), "unknown": "missing"}
+    copied, borrowed = ss.data.code_table(rows, **options), ss.data.code_parts(rows, borrow=True, **options)
+    for table in borrowed.whole(), *borrowed.tables(), *borrowed.blocks():
+        np.testing.assert_array_equal(table.numbers, copied.numbers)
+    np.testing.assert_array_equal(borrowed.some_rows(slice(5, 9)).numbers, copied.numbers[:, 5:9])
+    np.testing.assert_array_equal(np.hstack([one.numbers for one in borrowed.blocks(2**20)]), copied.numbers)
+    ss.fit(ss.fit(GAUSSIAN, gaussian_rows(500)), rows, unknown="missing")
+    np.testing.assert_equal(rows, before)

@@ -1,6 +1,7 @@
 """Coding one part of a table, by a plan that was made from all of them."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ class Plan(NamedTuple):
     drop_empty: bool
     find_empty: bool
     regimes: Recipe | None = None
+    borrows: bool = False
+    """Whether columns of numbers are kept apart, so that those which need no change need no copy."""
 
     @property
     def coded(self) -> tuple[str, ...]:
@@ -62,10 +65,14 @@ class Findings(NamedTuple):
 
 def coded_part(plan: Plan, part: ScannedPart) -> CodedPart:
     coded, numeric = plan.coded, plan.numeric
-    codes, numbers = np.empty((len(coded), part.rows), np.int16), np.empty((len(numeric), part.rows))
+    codes = np.empty((len(coded), part.rows), np.int16)
+    numbers: Any = [None] * len(numeric) if plan.borrows and numeric else np.empty((len(numeric), part.rows))
 
     def fill(job: tuple[int, str]) -> Remarks:
         line, recipe = job[0], plan.recipes[job[1]]
+        if recipe.numeric and plan.borrows:
+            numbers[line], remarks = recipe.read(part)
+            return remarks
         return recipe.fill(part.columns[recipe.position], (numbers if recipe.numeric else codes)[line])
 
     each = parallel_map if part.rows >= 10 * LONG_COLUMN else map
@@ -78,7 +85,7 @@ def coded_part(plan: Plan, part: ScannedPart) -> CodedPart:
     kept = None
     if len(empty) and plan.drop_empty:
         kept = np.delete(np.arange(part.rows), empty)
-        codes, numbers = codes.take(kept, 1), numbers.take(kept, 1)
+        codes, numbers = codes.take(kept, 1), np.take(numbers, kept, 1)
         weights, regimes = (None if column is None else column[kept] for column in (weights, regimes))
     blanks = [] if weights is None else np.flatnonzero(np.isnan(weights))[:1].tolist()
     unweighted = next((row if kept is None else int(kept[row]) for row in blanks), None)
@@ -86,11 +93,11 @@ def coded_part(plan: Plan, part: ScannedPart) -> CodedPart:
     return CodedPart(part.number, codes, numbers, weights, regimes, kept, findings)
 
 
-def _empty_rows(codes: Codes, numbers: Floats) -> Any:
-    if not (len(codes) or len(numbers)) or (len(codes) and codes[0].min(initial=0) >= 0):
+def _empty_rows(codes: Codes, numbers: Floats | list[Floats]) -> Any:
+    if not (len(codes) or len(numbers)):
         return []
-    empty = np.arange(codes.shape[1])
-    for column in (*codes, *numbers):
+    empty = np.flatnonzero(codes[0] < 0 if len(codes) else np.isnan(numbers[0]))
+    for column in chain(codes, numbers):
         empty = empty[np.isnan(column[empty]) if column.dtype.kind == "f" else column[empty] < 0]
         if not len(empty):
             break

@@ -96,7 +96,7 @@ class Recipe(NamedTuple):
 
     def read(self, part: ScannedPart) -> tuple[NDArray[Any], Remarks]:
         column = part.columns[self.position]
-        if isinstance(column, Measured) and self.numeric and not self.finite:
+        if isinstance(column, Measured) and self.numeric and not (self.finite and np.isinf(column.values).any()):
             return column.values, _only_marked(column.marked)
         out = np.empty(part.rows, np.float64 if self.numeric else np.int16)
         return out, self.fill(column, out)

@@ -43,6 +43,7 @@ class CodingOptions(TypedDict, total=False):
     aside: str | None
     target: str | None
     regimes: str | None
+    borrow: bool
 
 
 def code_table(source: TableSource, **options: Unpack[CodingOptions]) -> CodedTable:
@@ -76,6 +77,7 @@ def code_parts(
     aside: str | None = None,
     target: str | None = None,
     regimes: str | None = None,
+    borrow: bool = False,
 ) -> Dataset:
     """Turn the columns of a table into state numbers, part by part and in bounded memory.
 
@@ -116,6 +118,8 @@ def code_parts(
         that has more than two values, such as a rating.
     regimes
         A column of labels to code as well, apart from the others: it has no say in whether a row is empty.
+    borrow
+        Whether the result may share the numbers of a frame, which then must not change while it is in use.
     """
     if unknown not in ("error", "missing"):
         raise QueryError(f"`unknown` must be 'error' or 'missing', not {unknown!r}.")
@@ -171,6 +175,8 @@ def code_parts(
         apart.decide(regime_column)
         plan, facts["regime_labels"] = plan._replace(regimes=apart.recipes[name]), apart.states[name]
 
+    if borrow and survey.parts.at_hand:
+        plan = plan._replace(borrows=True)
     parts = survey.parts.keep(partial(coded_part, plan))
     found = Findings.joined(parts.map(Findings._make, attrgetter("findings")), survey.starts)
     remarks = {name: found.remarks[name] for name in (*positions, *measured) if name in found.remarks}

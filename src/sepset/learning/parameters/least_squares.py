@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -14,13 +14,15 @@ from sepset.learning.parameters.regression import Estimates, Regressor, solved
 from sepset.learning.statistics.cases import Cases
 from sepset.learning.statistics.group_moments import Groups, gather
 from sepset.learning.statistics.moments import Moments
-from sepset.runtime.arrays import Floats
+from sepset.runtime.arrays import Floats, Ints
 from sepset.runtime.notices import notice
+from sepset.runtime.threads import chunks
 
 FAINT_NOISE = 1e-6  # Below this variance, sums of products have lost digits, so the rows are read again.
 ROUNDING = 1e-14  # Noise below this share of the numbers themselves is none.
 HEAVY_PRIOR = 0.5  # As a share of a column's own sum of squares.
 MOST_TABULATED = 400  # Columns. With more, each family's products cost less than all of them.
+CELLS_IN_CACHE = 2**16
 
 
 def moments_of(cases: Cases, child: int | None = None) -> Moments:
@@ -67,16 +69,23 @@ def _statistics(regressor: Regressor, moments: Moments) -> Groups:
     return Groups(parts[0], parts[1], parts[2], groups.deviations, groups.starts)
 
 
-def _stacked_statistics(alike: Sequence[Regressor], moments: Moments) -> tuple[Floats, ...]:
-    """Return the counts, means and products of families of one size with no discrete parent, a row for each."""
-    if len(moments.scales) > MOST_TABULATED or not len((whole := moments.groups()).products):
-        return tuple(map(np.concatenate, zip(*(_statistics(own, moments)[:3] for own in alike), strict=True)))
-    columns = np.array([own.columns for own in alike])
-    return (
-        whole.counts.repeat(len(alike)),
-        whole.means[0, columns],
-        whole.products[0, columns[..., None], columns[:, None]],
-    )
+def _whole(moments: Moments) -> Groups:
+    """Return the statistics of all the rows as one group. A wide table has its deviations in place of products."""
+    if len(moments.scales) <= MOST_TABULATED:
+        return moments.groups()
+    _, numbers, weights = moments.reduced(())
+    return gather(numbers, weights, tabulate=False)
+
+
+def _stacked_statistics(columns: Ints, whole: Groups) -> tuple[Floats, Floats, Floats]:
+    """Return the counts, means and products of each of the families `columns[family, member]`."""
+    if len(whole.products):
+        products = whole.products[0, columns[..., None], columns[:, None]]
+    else:
+        at_once = max(CELLS_IN_CACHE // (columns.shape[1] * whole.deviations.shape[1]), 1)
+        blocks = (whole.deviations[columns[start:stop]] for start, stop in chunks(len(columns), at_once))
+        products = np.concatenate([block @ block.transpose(0, 2, 1) for block in blocks])
+    return whole.counts.repeat(len(columns)), whole.means[0, columns], products
 
 
 def _plain_together(regressors: Iterable[Regressor], moments: Moments) -> dict[str, tuple[Estimates, float]]:
@@ -85,12 +94,16 @@ def _plain_together(regressors: Iterable[Regressor], moments: Moments) -> dict[s
     for own in regressors:
         if own.configurations == 1 and not (own.prior or own.constant or own.holds) and cases > len(own.columns):
             by_width[len(own.columns)].append(own)
+    if not by_width:
+        return {}
+    whole = _whole(moments)
     for alike in by_width.values():
-        counts, means, products = _stacked_statistics(alike, moments)
+        columns = np.array([own.columns for own in alike])
+        counts, means, products = _stacked_statistics(columns, whole)
         regressions, thin, exact, redundant, _ = solved(counts, means, products)
         if redundant:
             continue
-        logs = np.log(2 * math.pi * regressions[:, 1]) + 2 * np.log([own.scales[-1] for own in alike]) + 1
+        logs = np.log(2 * math.pi * regressions[:, 1]) + 2 * np.log(moments.scales[columns[:, -1]]) + 1
         for at in np.flatnonzero(regressions[:, 1] >= FAINT_NOISE).tolist():
             one = slice(at, at + 1)
             estimates = Estimates(
@@ -144,10 +157,10 @@ def tell_shortfalls(estimates: Iterable[tuple[Regressor, Estimates]]) -> None:
     for regressor, own in estimates:
         if regressor.constant:
             continue
-        if own.thin.any():
+        if np.count_nonzero(own.thin):
             outcome = "kept their regressions" if regressor.keeps_thin else "took the regression of all cases together"
             names_by_remark[f"Configurations with too few cases {outcome}, in"].append(regressor.name)
-        if own.exact.any():
+        if np.count_nonzero(own.exact):
             names_by_remark["No noise is left in these, so they were given a tiny variance:"].append(regressor.name)
         if own.redundant:
             outcome = "kept its slope" if regressor.keeps_slopes else "was given no slope"

@@ -44,19 +44,19 @@ class Regressor:
         has_floor: bool = False,
     ) -> None:
         self._has_floor = has_floor
-        self.name, self.parents = moments.names[child], [moments.names[parent] for parent in parents]
-        self.parent_states = tuple(moments.states[parent] for parent in parents)
-        self._measured = [moments.names[parent] for parent in parents if moments.is_continuous[parent]]
+        self.name, self.parents = moments.names[child], list(map(moments.names.__getitem__, parents))
+        self.parent_states = tuple(map(moments.states.__getitem__, parents))
+        self._measured = [moments.names[parent] for parent in parents if not moments.states[parent]]
         self.switches, self.columns = moments.split([*parents, child])
-        self.shape = [len(moments.states[parent]) for parent in parents if moments.states[parent]]
-        self.configurations, self.constant = math.prod(self.shape), bool(moments.sizes[child] == 1)
+        self.shape = list(filter(None, map(len, self.parent_states)))
+        self.configurations, self.constant = math.prod(self.shape), moments.sizes.item(child) == 1
         if (cells := self.configurations * (len(self.columns) + 1) ** 2) > MOST_TABLE_CELLS:
             raise TooLargeError(
                 f"The regressions of {self.name!r} on {listing(self.parents)} would need {amount(cells)} numbers; "
                 f"the limit is {amount(MOST_TABLE_CELLS)}. Give it fewer discrete parents.",
                 cells,
             )
-        self.shifts, self.scales = moments.shifts[self.columns], moments.scales[self.columns]
+        self.shifts, self.scales = moments.shifts.take(self.columns), moments.scales.take(self.columns)
         self.prior = prior and prior._replace(ridges=prior.ridges[self.columns])
         self._prior_cases = prior.spare_degrees + len(self.columns) + (2 if mode else -2) if prior else 0.0
         self.given: Gaussian | None = None
@@ -204,7 +204,7 @@ class Regressor:
 
     def gaussian(self, regressions: Floats) -> Gaussian:
         """Return the distribution, in the user's units. A constant has no variance."""
-        regressions = regressions * (not self.constant)
+        regressions = regressions * 0 if self.constant else regressions
         numbers = self.unstandardised(regressions)
         if self.given is not None and (self.holds or self._too_few or len(regressions) > 1):
             given = self.given.regressions  # What was kept comes back to the last bit.

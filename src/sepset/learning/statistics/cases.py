@@ -213,7 +213,7 @@ def read_cases(
         if numeric and model is None:
             required_headers(data, numeric)
         reading: dict[str, Any] = {**options, "numeric": numeric, "continuous": keep, "aside": aside, "regimes": aside}
-        reading["target"] = target
+        reading |= {"target": target, "borrow": True}
         if keep == "adaptive":
             reading |= {"continuous": "bins", "bins": {...: "adaptive", **(reading.get("bins") or {})}}
         table = _as_wanted(code_parts(data, model=model, columns=columns, empty_rows="drop", **reading), stream)

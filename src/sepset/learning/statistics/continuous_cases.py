@@ -51,8 +51,8 @@ def keeping(
 def refuse_numbers_above_states(dag: DAG, rows: Observations, children: Collection[str] | None = None) -> None:
     """Raise if one of `children` is discrete and has a continuous parent."""
     states = dict(zip(rows.names, rows.states, strict=True))
-    for child in dag.nodes if children is None else children:
-        for parent in (parent for parent in dag.parents(child) if states[child] and not states[parent]):
+    for child in filter(states.get, dag.nodes if children is None else children):
+        for parent in (parent for parent in dag.parents(child) if not states[parent]):
             raise ModelError(
                 f"{child!r} is discrete and its parent {parent!r} is continuous, which cannot be learned. "
                 f"Turn the arc round, or cut {parent!r} into bins.",

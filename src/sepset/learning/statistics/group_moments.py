@@ -30,15 +30,16 @@ class Groups(NamedTuple):
 
 def gather(numbers: Floats, weights: Floats, cells: Ints | None = None, *, tabulate: bool | None = None) -> Groups:
     """Return the statistics of `numbers[column, row]` in each cell that has weight."""
-    kept, width = np.flatnonzero(weights), len(numbers)
-    if not (rows := len(kept)):
+    width, has_weight = len(numbers), weights != 0
+    if not (rows := int(np.count_nonzero(has_weight))):
         nothing = np.zeros((0, width, width))
         return Groups(np.zeros(0), np.zeros((0, width)), nothing, np.zeros((0, 0)), np.zeros(1, np.int64))
     starts = np.array([0, rows])
-    if cells is not None:
-        order, starts = runs(cells[kept])
-        kept = kept[order]
     if cells is not None or rows < len(weights):
+        kept = np.flatnonzero(has_weight)
+        if cells is not None:
+            order, starts = runs(cells[kept])
+            kept = kept[order]
         numbers, weights = numbers.take(kept, 1), weights[kept]
     firsts, plain = starts[:-1], bool((weights == 1).all())
     counts = np.add.reduceat(weights, firsts)

@@ -15,7 +15,7 @@ does not cause. That is tested in the same way, for the residual and its size ag
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -23,6 +23,7 @@ import numpy as np
 from sepset.learning.statistics.moments import Moments
 from sepset.learning.statistics.rows import spaced_rows
 from sepset.runtime.arrays import Flags, Floats
+from sepset.runtime.threads import chunks
 
 FALSE_ALARMS = 1e-4  # The share of linear Gaussian tables that may fail each kind of statistic.
 FREQUENCY = 1.5  # The t above.
@@ -30,6 +31,7 @@ MOST_CELLS, MOST_PRODUCTS = 2**18, 2**25  # The tests see so large a sample,
 FEWEST_ROWS = 400  # but at least this many rows.
 CLIPPED_AT = 2.5  # Standard deviations. Long tails would make the statistics far from normal.
 MOST_PAIRED = 256  # In a wider table, columns are paired within groups of this many.
+CELLS_IN_CACHE = 2**15
 
 
 def is_linear_gaussian(moments: Moments) -> bool:
@@ -40,13 +42,14 @@ def is_linear_gaussian(moments: Moments) -> bool:
     # With nothing missing, one line of shares serves every column.
     seen = ~np.isnan(numbers) * weights if moments.has_missing else weights[None]
     shares = seen / np.maximum(seen.sum(axis=1, keepdims=True), 1e-300)
-    values = _standardised(np.nan_to_num(numbers) if moments.has_missing else numbers, shares)
+    values = np.nan_to_num(numbers, copy=False) if moments.has_missing else numbers
+    for some, own in _in_blocks(values, shares):
+        values[some] = _standardised(values[some], own)
     varies = values.any(axis=1)
     if not varies.all():
         values, shares = values[varies], shares[varies] if len(shares) > 1 else shares
-    if not len(values):
-        return True
-    if _marginal_statistics(values, shares).max() > _limit(2 * size):
+    limit = _limit(2 * size)
+    if any(_marginal_statistics(values[some], own).max() > limit for some, own in _in_blocks(values, shares)):
         return False
     groups = [slice(first, first + MOST_PAIRED) for first in range(0, len(values), MOST_PAIRED)]
     limit = _limit(2 * size * min(size, MOST_PAIRED))
@@ -75,13 +78,19 @@ def with_dependent_noise(moments: Moments, graph: Sequence[Sequence[int]], unaff
 
 
 def _some_rows(moments: Moments) -> tuple[Floats, Floats]:
-    """Return the numbers and the weights of as many rows as the tests see."""
+    """Return a copy of the numbers, and the weights, of as many rows as the tests see."""
     size = len(moments.names)
     rows = max(min(MOST_CELLS // size, MOST_PRODUCTS // (size * min(size, MOST_PAIRED))), FEWEST_ROWS)
     _, numbers, weights = spaced_rows(moments.parts, moments.count, rows)
     # Copies of a row are no further evidence. In a table in memory they are adjacent.
     firsts = np.flatnonzero(np.diff((np.nansum if moments.has_missing else np.sum)(numbers, axis=0), prepend=np.inf))
     return (numbers[:, firsts], np.add.reduceat(weights, firsts)) if len(firsts) < len(weights) else (numbers, weights)
+
+
+def _in_blocks(values: Floats, shares: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Yield a few columns at a time, with their shares, so that what is worked out from them stays in the cache."""
+    for start, stop in chunks(len(values), max(CELLS_IN_CACHE // max(values.shape[1], 1), 1)):
+        yield slice(start, stop), shares[start:stop] if len(shares) > 1 else shares
 
 
 def _cubic(values: Floats, shares: Floats) -> list[Floats]:
@@ -132,16 +141,15 @@ def _marginal_statistics(values: Floats, shares: Floats) -> Floats:
 
 def _curvature(values: Floats, shares: Floats) -> float:
     """Return the largest statistic, over all pairs, for the square or the cube of one column in another's mean."""
-    seen = (shares > 0).astype(np.float64)
-    linear = (values * shares) @ values.T  # [x, y]: the slope of y, which is 0 where it is missing.
-    left = (shares @ (values * values).T if not seen.all() else 1.0) - linear**2
+    sums, squares = np.empty((3, len(values), len(values))), np.empty((3, len(values), 1))  # [degree - 1, x, y]
+    for some, own in _in_blocks(values, shares):
+        weighted = np.array(_cubic(values[some], own))
+        weighted *= own
+        sums[:, some] = (weighted.reshape(-1, values.shape[1]) @ values.T).reshape(3, -1, len(values))
+        squares[:, some, 0] = np.einsum("dij,dij->di", weighted, weighted)
+    seen, linear = shares > 0, sums[0]  # The slope of y, which is 0 where it is missing.
+    left = np.maximum((shares @ (values * values).T if not seen.all() else 1.0) - linear**2, 0)
     # Where y is missing, its 0 is off the line by the line's own height, which adds noise that grows with x.
-    slack = np.where(seen.all(axis=1), 0.0, 1 - seen.mean(axis=1)) * linear**2
-    largest = 0.0
-    for degree, curve in enumerate(_cubic(values, shares)[1:], 2):
-        weighted = curve * shares
-        variances = (np.maximum(left, 0) + 4 * degree * slack + 1e-9) * np.einsum("ij,ij->i", weighted, weighted)[
-            :, None
-        ]
-        largest = max(largest, float((abs(weighted @ values.T) / np.sqrt(variances + 1e-300)).max()))
-    return largest
+    slack = (1 - seen.mean(axis=1)) * linear**2
+    variances = (left + 4 * np.array([2, 3])[:, None, None] * slack + 1e-9) * squares[1:]
+    return float((abs(sums[1:]) / np.sqrt(variances + 1e-300)).max())

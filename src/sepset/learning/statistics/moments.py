@@ -24,6 +24,7 @@ LARGEST = 1e140  # Beyond this, or with a spread below its inverse, no float hol
 MOST_CACHED = 2**25  # Numbers.
 MOST_CELLS_AT_ONCE = 2**28
 MOST_CONDENSED_BYTES = 2**24
+LONG_COLUMN = 2**13
 
 
 class Moments(Statistics):
@@ -82,7 +83,7 @@ class Moments(Statistics):
         ends = zip(names, low.tolist(), high.tolist(), strict=True)
         self.ranges = {name: (least, greatest) for name, least, greatest in ends if least <= greatest}
         """The least and the greatest value of each continuous variable that has any."""
-        self.magnitudes = np.nan_to_num(np.maximum(-low, high))
+        self.magnitudes = np.fmax(np.maximum(-low, high), 0.0)
         varies = high > low
         for place in np.flatnonzero((self.magnitudes > LARGEST) | (varies & (high / 2 - low / 2 < 1 / LARGEST))):
             raise DataError(
@@ -108,8 +109,10 @@ class Moments(Statistics):
 
     def split(self, variables: Sequence[int] | Ints) -> tuple[list[int], list[int]]:
         """Return the lines of `codes` and of `numbers` that hold these variables."""
-        kinds = [(bool(self.is_continuous[one]), int(self.places[one])) for one in variables]
-        return [place for number, place in kinds if not number], [place for number, place in kinds if number]
+        lines: tuple[list[int], list[int]] = [], []
+        for one in variables:
+            lines[not self.states[one]].append(self.places.item(one))
+        return lines
 
     @cached_property
     def discrete(self) -> Counts:
@@ -222,6 +225,8 @@ def _working_copy(discrete: Flags, in_order: bool, part: RowsPart) -> RowsPart:
     rows = _canonical_order(codes, part.numbers, weights) if in_order else np.flatnonzero(weights)
     numbers = np.empty((len(part.numbers), len(rows)))
     for column, out in zip(part.numbers, numbers, strict=True):
+        if len(rows) >= LONG_COLUMN:
+            column.max()  # One pass in order fills the cache, and then the jumps below are three times as quick.
         column.take(rows, out=out, mode="clip")  # Any other mode goes through a buffer.
     return RowsPart(codes.take(rows, 1), weights[rows], numbers, None if part.regimes is None else part.regimes[rows])
 
@@ -237,7 +242,7 @@ def _canonical_order(codes: Codes, numbers: Sequence[Floats] | Floats, weights: 
             keys ^= keys >> np.uint64(32)
             keys *= np.uint64(0x9E3779B97F4A7C15)
         order = np.argsort(keys)
-    return order[weights[order] > 0]
+    return order if np.count_nonzero(weights) == len(weights) else order[weights[order] > 0]
 
 
 def _first_look(part: RowsPart) -> tuple[Floats, Floats, Flags, float, Floats, Floats]:

@@ -115,7 +115,7 @@ class _Selection(NamedTuple):
         numbers = [np.full(rows, np.nan) if line is None else part.numbers[line] for line in self.numeric.values()]
         if self.coded != list(range(len(codes))):
             codes = codes[self.coded] if len(codes) else np.empty((len(self.coded), rows), np.int16)
-            codes[[variable for variable, line in enumerate(self.coded) if line < 0]] = -1
+            codes[[one for one, line in enumerate(self.coded) if line < 0 and one not in self.numeric]] = -1
             for variable, column in zip(self.numeric, numbers, strict=True):
                 np.negative(np.isnan(column).view(np.int8), out=codes[variable])
         first = self.starts[part.number]
