@@ -16,6 +16,7 @@ from benchmarks.survey.inputs import Inputs
 from sepset.data import code_table
 
 BUDGET = 0.03  # Seconds spent repeating a quick call.
+LONG = 0.5  # Seconds of a call that is made only once.
 LIMIT = 10.0  # Seconds for one call, once its kernels are compiled.
 FIRST_LIMIT = 120.0  # For the first call, and for making inputs.
 SLOW_PEER = 0.06  # A peer that takes longer is not tried at the next size.
@@ -73,8 +74,8 @@ def timed(work: Callable[..., Any], inputs: Inputs, limit: float = LIMIT) -> tup
     with limited(limit):
         answer = work(*arguments)
     best, peak = time.process_time() - began, _megabytes("VmHWM") - before
-    # The first call may have been loading or compiling kernels, so there is always a second.
-    until, again = time.process_time() + BUDGET, True
+    # At the smallest size the first call may have been loading or compiling kernels, so there is always a second.
+    until, again = time.process_time() + BUDGET, limit == FIRST_LIMIT or best < LONG
     while again:
         calls = [inputs.arguments(work) for _ in range(1 if best > 1e-4 else 10)]
         began = time.process_time()

@@ -3,7 +3,7 @@
 import numpy as np
 
 import sepset as ss
-from benchmarks.survey.entries import NODES, VARIABLES, Entry, Peer
+from benchmarks.survey.entries import NODES, VARIABLES, Entry, Peer, by_variables
 from benchmarks.survey.inputs import fresh, labels, made
 from benchmarks.survey.peers import axes
 from sepset import causal
@@ -50,6 +50,11 @@ def pgmpy_causal(pgmpy_net):
 @fresh
 def intervention(net, middle):
     return causal.do(net, {middle: "s0"})
+
+
+@made
+def pag(confounded):
+    return ss.PAG.of(confounded.dag, "U")
 
 
 def _gum_arms(gum, gum_net, middle, last):
@@ -144,4 +149,14 @@ ENTRIES = [
         ),
         answer=np.asarray,
     ),
+    Entry("causal.effect_strategy", NODES, lambda dag, middle, last: causal.effect_strategy(dag, middle, last)),
+    Entry(
+        "causal.counterfactual, Gaussian",
+        VARIABLES,
+        lambda gaussian, first, last, readings: causal.counterfactual(gaussian, last, had={first: 1}, given=readings),
+    ),
+    Entry("PAG.of", by_variables(15), lambda confounded: ss.PAG.of(confounded.dag, "U"), needs=100),
+    Entry("PAG.to_dag", by_variables(15), lambda pag: pag.to_dag()),
+    Entry("PAG.identified_effects", by_variables(15), lambda pag: pag.identified_effects(), needs=100),
+    Entry("PAG.adjustment_set", by_variables(15), lambda pag, middle, last: pag.adjustment_set(middle, last)),
 ]

@@ -1,7 +1,8 @@
 """Influence diagrams."""
 
 import sepset as ss
-from benchmarks.survey.entries import VARIABLES, Entry, Peer
+from benchmarks.decisions import process
+from benchmarks.survey.entries import VARIABLES, Entry, Peer, Scale, Size, by_variables
 from benchmarks.survey.inputs import fresh, made
 
 
@@ -42,6 +43,25 @@ def gum_diagram(gum, diagram_file):
     return gum.loadID(str(diagram_file))
 
 
+@fresh
+def forgetful_solution(size):
+    """Each decision is drawn as seeing only the latest reading, so that printing compares two kinds of memory."""
+    return process(size.variables, 4, hidden=True).solve()
+
+
+@fresh
+def project(size):
+    gains = {f"Gain{at}": ss.Equation(f"Normal({at % 3 - 1}, 2)") for at in range(size.variables)}
+    return ss.InfluenceDiagram(
+        {
+            **gains,
+            "Forecast": ss.Equation("Normal(Gain0, 1)"),
+            "Invest": ss.Decision(["yes", "no"], ["Forecast"]),
+            **{f"Profit{name}": ss.UtilityEquation(f'If(Invest = "yes", {name}, 0)') for name in gains},
+        }
+    )
+
+
 def _gum_solve(gum, gum_diagram):
     (inference := gum.ShaferShenoyLIMIDInference(gum_diagram)).makeInference()
     return inference.MEU()["mean"]
@@ -73,4 +93,11 @@ ENTRIES = [
     Entry("Solution.best_option", VARIABLES, lambda solution, last: solution.given({last: "s0"}).best_option()),
     Entry("Solution.expected_utilities", VARIABLES, lambda solution: solution.expected_utilities),
     Entry("Solution.lines", VARIABLES, lambda solution: solution.lines()),
+    Entry(
+        "Solution.assumption",
+        Scale("steps, then 9", (Size(3, 300), Size(7, 2000), Size(9, 2000)), 7),
+        lambda forgetful_solution: forgetful_solution.assumption,
+        needs=16,
+    ),
+    Entry("InfluenceDiagram.solve, continuous", by_variables(3, small=1), lambda project: project.solve()),
 ]

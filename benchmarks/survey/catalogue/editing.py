@@ -76,4 +76,8 @@ ENTRIES = [
         scale=TABLE_ROWS,
     ),
     Entry("Sheet.text", TABLE_ROWS, lambda sheet: sheet.text()),
+    _edit("set_costs", lambda net, names: editing.set_costs(net, dict.fromkeys(names, 5))),
+    _edit(
+        "set_worths", lambda net, middle: editing.set_worths(net, middle, {"act": dict.fromkeys(net.states(middle), 1)})
+    ),
 ]

@@ -4,7 +4,7 @@ import sepset as ss
 from benchmarks.survey.entries import ROWS, VARIABLES, Entry, Peer, by_variables
 from benchmarks.survey.inputs import made
 from benchmarks.survey.peers import gum_arcs
-from sepset.data import code_parts, code_table, frame_like, open_source, open_table
+from sepset.data import cells_as_written, code_parts, code_table, frame_like, open_source, open_table
 from sepset.formats import from_pgmpy, from_pyagrum, to_pgmpy, to_pyagrum
 
 PYAGRUM_FORMATS = ["bif", "xdsl", "net", "bifxml"]
@@ -116,4 +116,5 @@ ENTRIES = [
     Entry("data.open_table", ROWS, lambda table_file: open_table(table_file), needs=1),
     Entry("data.open_source", ROWS, lambda table_file: open_source(table_file)),
     Entry("data.frame_like", ROWS, lambda pandas_frame, number_columns: frame_like(pandas_frame, number_columns)),
+    Entry("data.cells_as_written", ROWS, lambda table_file: cells_as_written(table_file)),
 ]

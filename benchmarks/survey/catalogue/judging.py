@@ -147,4 +147,5 @@ ENTRIES = [
         FEW_ROWS,
         lambda estimators, features, classes: estimators.MarkovBoundarySelector().fit(features, classes),
     ),
+    Entry("Evaluation.curves", ROWS, lambda evaluation: evaluation.curves("s0").roc_auc),
 ]

@@ -92,6 +92,11 @@ ENTRIES = [
         needs=1,
     ),
     Entry(
+        "learning.marginal_intervals",
+        VARIABLES,
+        lambda fitted, findings: learning.marginal_intervals(fitted.given(findings)),
+    ),
+    Entry(
         "score",
         ROWS,
         lambda dag, frame: ss.score(dag, frame),

@@ -187,6 +187,7 @@ ENTRIES = [
     ),
     _method("search", terms=100),
     _method("reduction"),
+    _method("approximate"),
     Entry(
         "Network.predict",
         ROWS,
