@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from sepset.data.cells.distinct import all_values
+from sepset.data.cells.split_text import SplitColumn, SplitColumns, column_to_scan
 from sepset.data.parts import Loaded, Part, Table
 from sepset.data.source import Column, Distinct, Kind, Origin, Source
 from sepset.runtime.threads import parallel_map
@@ -58,12 +59,14 @@ def whole_source(table: Table) -> Source:
     sizes = [source.rows for source in sources]
     filled = [source for source in sources if source.rows] or sources[:1]
     origin = origin_of(table, sizes)
-    return Source(
-        table.names, sum(sizes), lambda at: _joined([one.column(at) for one in filled]), origin, table.dialect
-    )
+    column = SplitColumns(lambda at: _joined([column_to_scan(one, at) for one in filled]))
+    return Source(table.names, sum(sizes), column, origin, table.dialect)
 
 
-def _joined(columns: Sequence[Column]) -> Column:
+def _joined(parts: Sequence["Column | SplitColumn"]) -> "Column | SplitColumn":
+    if len(split := [one for one in parts if isinstance(one, SplitColumn)]) == len(parts):
+        return SplitColumn([part for one in split for part in one.parts])
+    columns = [one.series() if isinstance(one, SplitColumn) else one for one in parts]
     if all(isinstance(column, pl.Series) for column in columns):
         return pl.concat(columns)  # type: ignore[type-var]
     if all(isinstance(column, np.ndarray) for column in columns):

@@ -10,6 +10,7 @@ from sepset.data.cells.distinct import all_values, few_values
 from sepset.data.cells.numbers import MOST_WHOLE_CATEGORIES, Measured, value_mark
 from sepset.data.cells.numeric import read_numbers
 from sepset.data.cells.spelling import Markers, Missing, saved_text
+from sepset.data.cells.split_text import SplitColumn, column_to_scan, texts_at
 from sepset.data.coding.by_model import checked_units
 from sepset.data.coding.by_values import tell_spellings
 from sepset.data.coding.labels import Groups, Reading, read_values
@@ -103,6 +104,9 @@ class _Finished(NamedTuple):
     marked: int
 
 
+_Unfinished = tuple["Column | SplitColumn", Distinct]
+
+
 class _ColumnReader:
     def __init__(self, table: Source, markers: Markers, merge_case: bool | None) -> None:
         self.table, self.markers, self.merge_case = table, markers, merge_case
@@ -112,21 +116,34 @@ class _ColumnReader:
         self.alike: dict[str, Groups] = {}
         self.units: dict[str, str] = {}
 
-    def scan(self, position: int) -> _Finished | tuple[Column, Distinct]:
+    def scan(self, position: int) -> _Finished | _Unfinished:
         """Go through a column's cells. This changes nothing, so columns can be scanned side by side."""
-        column, name = self.table.column(position), self.table.names[position]
+        column, name = column_to_scan(self.table, position), self.table.names[position]
         if isinstance(column, np.ndarray) and not self.markers.numbers:
             return _Finished(polars_series(name, column), 0)
+        if isinstance(column, SplitColumn) and (finished := self._split_numbers(name, column)):
+            return finished
         few = few_values(column) if isinstance(column, np.ndarray) else None  # So a float32 0.1 stays 0.1.
         found = few or scanned_column(column, "either", self.markers, self.table.dialect)
         if isinstance(found, Measured):
             return _Finished(_number_series(name, found.values), found.marked)
         return column, found
 
-    def by_values(self, name: str, scanned: _Finished | tuple[Column, Distinct]) -> pl.Series:
+    def _split_numbers(self, name: str, column: SplitColumn) -> _Finished | None:
+        """Plain numbers in a file are read as numbers, few or many. Only few in two spellings call for a notice."""
+        if self.markers.numbers or not (plain := column.plain(self.markers, self.table.dialect.decimal)):
+            return None
+        if not (column.has_more_numbers(MOST_WHOLE_CATEGORIES) or column.spells_numbers_once()):
+            return None
+        if not plain.has_gaps:
+            return _Finished(pl.Series(name, column.numbers(np.int64 if plain.whole else np.float64)), 0)
+        series = pl.Series(name, column.numbers(), nan_to_null=True)
+        return _Finished(series.cast(pl.Int64) if plain.whole else series, plain.marked)
+
+    def by_values(self, name: str, scanned: _Finished | _Unfinished) -> pl.Series:
         if isinstance(scanned, _Finished):
             self.marked[name] = scanned.marked
-            return scanned.series.alias(name)
+            return scanned.series
         column, found = scanned
         reading = self._reading(name, found, self.markers, self.table.dialect, self.merge_case)
         self._count_marked(name, found, reading.marked)
@@ -150,7 +167,7 @@ class _ColumnReader:
             return polars_series(name, values)
         if name in model.cuts:  # Its cells are numbers, or the names of bins; neither needs the model.
             return self.by_values(name, self.scan(position))
-        column, states = self.table.column(position), model.states(name)
+        column, states = column_to_scan(self.table, position), model.states(name)
         found = few_values(column) or all_values(column)
         mark = value_mark(found.values, found.kind, self.table.dialect)
         match = match_values(
@@ -186,7 +203,7 @@ class _ColumnReader:
         if marked:
             self.marked[name] = sum(int(np.count_nonzero(found.codes == code)) for code in marked)
 
-    def _label_series(self, name: str, column: Column, found: Distinct, reading: Reading) -> pl.Series:
+    def _label_series(self, name: str, column: "Column | SplitColumn", found: Distinct, reading: Reading) -> pl.Series:
         """Return text, or an Enum where plain text would be understood differently when it is next read."""
         labels: Any = tuple(dict.fromkeys(label for label in reading.labels if label is not None))
         as_text = False
@@ -199,8 +216,7 @@ class _ColumnReader:
             return polars_series(name, Labels(lookup[found.codes], reading.states))
         if isinstance(column, pl.Series) and tuple(reading.labels) == found.values:
             return column.alias(name)
-        rows = np.minimum(found.codes.astype(np.uint32), len(reading.labels))  # -1 wraps round to the null at the end.
-        return pl.Series(name, [*reading.labels, None], pl.String)[rows]
+        return texts_at(reading.labels, found.codes, name)
 
 
 def _coded_numbers(name: str, numbers: Floats, found: Distinct) -> pl.Series:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sepset.data.cells.buffers import LONGEST_INLINE, NO_NULLS, Buffers, code_buffers, text_buffers
 from sepset.data.cells.scanning import MOST_KEYS, look_up, number_keys
 from sepset.data.cells.spelling import spell
+from sepset.data.cells.split_text import SplitColumn
 from sepset.data.source import MOST_STATES, Column, Distinct
 from sepset.runtime.arrays import Codes, Ints
 
@@ -27,8 +28,10 @@ def kernels_pay(rows: int) -> bool:
     return rows >= 200 and ("numba" in sys.modules or rows >= 2_000_000 or next(_columns_done) > _MANY_COLUMNS)
 
 
-def few_values(column: Column) -> Distinct | None:
+def few_values(column: "Column | SplitColumn") -> Distinct | None:
     """Return the distinct values of a column, or None if it soon shows that they are many."""
+    if isinstance(column, SplitColumn):
+        return column.few_values()
     if isinstance(column, Distinct):
         return column
     if isinstance(column, np.ndarray):
@@ -71,8 +74,10 @@ def _nulls(held: Buffers, rows: int) -> NDArray[np.uint8]:
     return np.unpackbits(~held.valid, count=held.first_bit + rows, bitorder="little")[held.first_bit :]
 
 
-def all_values(column: Column) -> Distinct:
+def all_values(column: "Column | SplitColumn") -> Distinct:
     """Return the distinct values of a column, however many they are."""
+    if isinstance(column, SplitColumn):
+        return column.few_values() or all_values(column.series())
     if isinstance(column, Distinct):
         return column
     if isinstance(column, np.ndarray):

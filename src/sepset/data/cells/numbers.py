@@ -11,6 +11,7 @@ import polars as pl
 
 from sepset.data.cells.buffers import text_buffers
 from sepset.data.cells.spelling import Markers, decimal_marks, is_code, number, saved_text, tidy
+from sepset.data.cells.split_text import SplitColumn
 from sepset.data.source import Column, Dialect, Distinct, Kind, Meaning
 from sepset.runtime.arrays import Flags, Floats
 
@@ -115,18 +116,22 @@ def _holds_codes(column: pl.Series, whole: Flags) -> bool:
     return False
 
 
-def plain_numbers(column: Column, markers: Markers, dialect: Dialect) -> Measured | None:
+def plain_numbers(column: "Column | SplitColumn", markers: Markers, dialect: Dialect) -> Measured | None:
     """Read a whole column at once, or return None if some cell is neither a plain number nor missing."""
     if isinstance(column, Distinct):
         return None
     marked = 0
     if isinstance(column, np.ndarray):
         values = column.astype(np.float64, copy=False)
+    elif isinstance(column, SplitColumn) and (plain := column.plain(markers, dialect.decimal)):
+        values, marked = column.numbers(), plain.marked
     else:
-        head = (text for text in map(tidy, filter(None, column.head(20).to_list())) if not markers.among_numbers(text))
+        cells = column.first_cells(20) if isinstance(column, SplitColumn) else column.head(20).to_list()
+        head = (text for text in map(tidy, filter(None, cells)) if not markers.among_numbers(text))
         first = next(head, None)
         if first and all(math.isnan(number(text, None)) for text in chain([first], head)):
             return None
+        column = column.series() if isinstance(column, SplitColumn) else column
         if dialect.decimal == ",":
             if column.str.contains(".", literal=True).any():
                 return None

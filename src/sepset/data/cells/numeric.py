@@ -7,6 +7,7 @@ import numpy as np
 from sepset.data.cells.distinct import all_values
 from sepset.data.cells.numbers import Measured, cell_texts, number_meaning, plain_numbers, value_mark
 from sepset.data.cells.spelling import Markers
+from sepset.data.cells.split_text import column_to_scan
 from sepset.data.cells.units import unit_mark, without_unit
 from sepset.data.source import Dialect, Kind, Meaning, Source
 
@@ -34,7 +35,7 @@ def quantity_meaning(
 
 def read_numbers(source: Source, position: int, markers: Markers) -> Measured:
     """Read a column that must hold numbers. A cell that is neither one nor missing comes back as infinity."""
-    column, dialect = source.column(position), source.dialect
+    column, dialect = column_to_scan(source, position), source.dialect
     if measured := plain_numbers(column, markers, dialect):
         return measured
     found = all_values(column)

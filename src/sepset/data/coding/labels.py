@@ -10,7 +10,17 @@ from itertools import chain
 import numpy as np
 
 from sepset.data.cells.numbers import ALWAYS_CATEGORIES, MOST_WHOLE_CATEGORIES, are_categories, column_mark
-from sepset.data.cells.spelling import Markers, fold, is_code, natural_order, number, saved_text, spell, tidy
+from sepset.data.cells.spelling import (
+    USUAL_MARKERS,
+    Markers,
+    fold,
+    is_code,
+    natural_order,
+    number,
+    saved_text,
+    spell,
+    tidy,
+)
 from sepset.data.cells.synonyms import TRUTH, common_spellings, twins
 from sepset.data.cells.units import column_unit, may_be_number, split_unit, unit_mark, without_unit
 from sepset.data.source import Dialect, Distinct
@@ -19,6 +29,7 @@ from sepset.runtime.arrays import Codes, Floats
 
 Groups = tuple[tuple[str, ...], ...]
 _PLAIN_WORD = re.compile(r"(?!(?i:inf|infinity)$)[A-Za-z][A-Za-z0-9_]*")
+_PLAIN_PHRASE = re.compile(r"(?!(?i:inf|infinity)$)[A-Za-z](?:[-A-Za-z_ &/()]*[A-Za-z]\)?)?")
 _PLACES = frozenset({"EU", "EMEA", "APAC", "LATAM", "US", "GB", "FR", "ZA"})
 _MOST_UNITS = 6  # More are no units, but streets or months.
 _PLAINLY_MEASURED = re.compile(r"\d[.,]\d|[^\w.,+-]")  # As 12.5, $12 and 12 kg are, and seat 12A is not.
@@ -65,6 +76,10 @@ def read_values(
     """Decide which values are missing, which are one label, and whether they are numbers."""
     if _are_plain_words(column.values, markers):
         return Reading(list(column.values), [], declared=column.kind == "declared")
+    if column.kind == "text" and not markers.chosen and _are_plain_phrases(column.values):
+        missing = _usual_markers(name, [(value, False) for value in column.values], markers, dialect)
+        labels = [None if value in missing else value for value in column.values]
+        return Reading(labels, [index for index, label in enumerate(labels) if label is None])
     if column.kind == "declared":
         marked = [index for index, value in enumerate(column.values) if markers.chosen and value in markers.texts]
         kept = [value if value and index not in marked else None for index, value in enumerate(column.values)]
@@ -103,9 +118,17 @@ def read_values(
 
 def _are_plain_words(values: tuple[str, ...], markers: Markers) -> bool:
     """Most labels are words that cannot be numbers, markers or other spellings of each other."""
-    if not (all(map(_PLAIN_WORD.fullmatch, values)) and markers.texts.isdisjoint(values)):
-        return False
-    words = set(map(str.lower, values))
+    return all(map(_PLAIN_WORD.fullmatch, values)) and markers.texts.isdisjoint(values) and _are_unlike(values)
+
+
+def _are_plain_phrases(values: Sequence[str]) -> bool:
+    """The same holds of several words with no digits, and then also beside the usual markers."""
+    labels = [value for value in values if value not in USUAL_MARKERS]
+    return all(map(_PLAIN_PHRASE.fullmatch, labels)) and _are_unlike(labels)
+
+
+def _are_unlike(values: Sequence[str]) -> bool:
+    words = {value.lower().replace(" ", "") for value in values}
     return len(words) == len(values) and len({TRUTH[word][0] for word in words & TRUTH.keys()}) < 2
 
 

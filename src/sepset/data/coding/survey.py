@@ -18,6 +18,7 @@ from sepset.data.cells.numbers import MOST_WHOLE_CATEGORIES, Measured, Signs, ce
 from sepset.data.cells.numeric import digits_of, quantity_mark
 from sepset.data.cells.scanning import MOST_KEYS
 from sepset.data.cells.spelling import Markers
+from sepset.data.cells.split_text import SplitColumn, column_to_scan
 from sepset.data.cells.units import column_unit, unit_mark
 from sepset.data.joining import origin_of, shared_kind
 from sepset.data.kept import Kept, keep
@@ -224,7 +225,7 @@ def _scanned(
     source, singles = item[1].read(), []
 
     def scan(position: int) -> Scanned:
-        column = source.column(position)
+        column = column_to_scan(source, position)
         if isinstance(column, np.ndarray) and column.dtype == np.float32:
             singles.append(position)
         return scanned_column(column, expected[position], markers, dialect)
@@ -233,7 +234,7 @@ def _scanned(
     return ScannedPart(item[0], source.rows, dict(zip(expected, each(scan, expected), strict=True)), singles)
 
 
-def scanned_column(column: Column, expected: Expected, markers: Markers, dialect: Dialect) -> Scanned:
+def scanned_column(column: "Column | SplitColumn", expected: Expected, markers: Markers, dialect: Dialect) -> Scanned:
     """Return a column as plain numbers if it surely holds measurements, and otherwise as its distinct values."""
     if expected in ("numbers", "bins") and (measured := plain_numbers(column, markers, dialect)):
         return measured
@@ -242,6 +243,8 @@ def scanned_column(column: Column, expected: Expected, markers: Markers, dialect
     if isinstance(column, np.ndarray) and column.dtype.kind == "f" and _are_many(column[:64]):
         if not markers.numbers:
             return Measured(np.asarray(column, np.float64))
+        found = None
+    elif isinstance(column, SplitColumn) and column.has_more_numbers(MOST_WHOLE_CATEGORIES + 1):
         found = None
     else:
         found = few_values(column)
@@ -263,4 +266,5 @@ def _worth_threads(source: Source, positions: Mapping[int, Expected]) -> bool:
     """Go by the first column. One that already holds codes is ten times quicker to take in than text."""
     if source.rows < LONG_COLUMN or not positions:
         return False
-    return source.rows >= 10 * LONG_COLUMN or not isinstance(source.column(next(iter(positions))), Distinct)
+    first = column_to_scan(source, next(iter(positions)))
+    return source.rows >= 10 * LONG_COLUMN or not isinstance(first, Distinct | SplitColumn)

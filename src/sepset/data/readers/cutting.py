@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sepset.data.readers.records import count_of, quote_error
+from sepset.data.cells.split_text import count_of
+from sepset.data.readers.records import quote_error
 from sepset.data.readers.spans import Span
 from sepset.runtime.kernels import kernel
 
@@ -44,7 +45,10 @@ def cut_rows(body: Span, first_line: int, separator: str, size: int, path: str) 
 
 def _line_ends(data: bytes) -> int:
     count = count_of(data, "\n")
-    return count + data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else count
+    if b"\r" not in data:
+        return count
+    text = np.frombuffer(data, np.uint8)
+    return count + int(np.count_nonzero((text[:-1] == _RETURN) & (text[1:] != _NEW_LINE))) + data.endswith(b"\r")
 
 
 def _end_of_rows(data: bytes, separator: str) -> int:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from sepset.data.cells.spelling import decimal_marks, number, spell
 from sepset.data.cells.units import split_unit
-from sepset.data.readers.grid import Cells
 from sepset.data.readers.layout import Opening, reading_with
+from sepset.data.readers.text_cells import Cells
 from sepset.errors import DataError
 
 _WITH_ANY_UNIT = r"^\s*[-+(]?(?:[A-Z]{0,3}\p{Sc}|[A-Z]{3} )?\s*-?%s\s*(?:[\p{L}%%°\p{Sc}]\D{0,20})?\)?\s*$"
@@ -25,11 +25,11 @@ def find_decimal(pieces: Iterable[Cells], names: Sequence[str], separator: str |
     doubts: dict[int, tuple[int, str]] = {}
     telling: defaultdict[int, list[str]] = defaultdict(list)
     with_hundreds, not_round = set[int](), set[int]()
-    for body, lines in pieces:
-        for index, text in enumerate(body):
+    for cells in pieces:
+        for index, text in enumerate(cells.body):
             if (doubtful := text.str.contains(TWO_WAYS)).any():
                 row = doubtful.arg_true()[0]
-                doubts.setdefault(index, (lines[row], text[row].strip()))
+                doubts.setdefault(index, (cells.lines[row], text[row].strip()))
                 if text.filter(doubtful).str.contains(r"^[^$£€]*[1-9]\D*$").any():
                     not_round.add(index)
             if text.str.contains(_HUNDREDS).any():
@@ -37,7 +37,7 @@ def find_decimal(pieces: Iterable[Cells], names: Sequence[str], separator: str |
             if room := MOST_CELLS - len(telling[index]):
                 others = text.filter(text.str.contains(r"\d[.,]\d") & ~doubtful)
                 telling[index] += [split_unit(cell.strip())[0] for cell in others.head(room)]
-    proofs = {index: decimal_marks(cells) for index, cells in telling.items()}
+    proofs = {index: decimal_marks(texts) for index, texts in telling.items()}
     marks = [mark for own in proofs.values() for mark in own]
     proven = marks[0] if len(set(marks)) == 1 else None
     if separator == "," and proven == "," and all(_may_be_list(cell) for own in telling.values() for cell in own):

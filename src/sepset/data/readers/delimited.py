@@ -12,6 +12,7 @@ import numpy as np
 from sepset.data import parts
 from sepset.data.cells.quoting import quotes_all_text, quotes_by_habit
 from sepset.data.cells.spelling import decimal_marks
+from sepset.data.cells.split_text import splitting_pays
 from sepset.data.readers.cutting import LONGEST_ROW, cut_rows
 from sepset.data.readers.decimals import MOST_CELLS, find_decimal
 from sepset.data.readers.decoding import in_utf8, not_text
@@ -54,6 +55,8 @@ class _Head(NamedTuple):
 
 def text_table(span: Span, opening: Opening, scratch: ScratchFile) -> parts.Table:
     """Open a text file. If it stands alone and makes just one part, it is parsed once and for all."""
+    if opening.alone and span.size <= parts.PART_BYTES:
+        span = span.in_memory()
     span = in_utf8(span, opening.path, opening.options.encoding, scratch)
     netica = re.search(r"(?i)\.cas(\.\w+)?$", opening.path) or b"~->[CASE-1]->~" in span.read(0, 200)
     if netica:
@@ -100,7 +103,8 @@ def _surveyed(span: Span, head: _Head, opening: Opening) -> tuple[list[TextPiece
     bare = re.compile(rb"NA(?<![^%b\r\n]NA)(?![^%b\r\n])" % (2 * (re.escape(separator).encode(),)))
     bare_na = quoted_na and any(bare.search(place.read()) for place, _, _ in found)
     named = max(index for index, name in enumerate(head.header) if name) + 1
-    form = TextFormat(opening.path, separator, width, named, not habit, bare_na, opening.skipped)
+    by_kernel = splitting_pays(body.size)
+    form = TextFormat(opening.path, separator, width, named, not habit, bare_na, opening.skipped, by_kernel)
     return [TextPiece(place, line, form, hinted) for place, line, hinted in found], unclear
 
 

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from sepset.data.cells.spelling import natural_order
+from sepset.data.cells.split_text import SplitColumn, SplitColumns, column_to_scan
 from sepset.data.parts import Part, Table
 from sepset.data.readers.unpacking import PACKED_ENDINGS
 from sepset.data.source import Column, Dialect, Distinct, Source
@@ -37,12 +38,12 @@ class FolderPart:
         own = self.part.read()
         positions = {name: position for position, name in enumerate(own.names)}
 
-        def column(index: int) -> Column:
+        def column(index: int) -> "Column | SplitColumn":
             if (name := self.names[index]) in positions:
-                return own.column(positions[name])
+                return column_to_scan(own, positions[name])
             return Distinct(np.zeros(own.rows, np.int16), (self.keys[name],) if own.rows else (), "text")
 
-        return replace(own, names=self.names, column=column)
+        return replace(own, names=self.names, column=SplitColumns(column))
 
 
 def folder_table(folder: str, open_file: Callable[[str], Table]) -> Table:

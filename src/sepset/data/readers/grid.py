@@ -8,22 +8,12 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from sepset.data.readers.frames import polars_source
+from sepset.data.readers.text_cells import Cells, FrameCells
 from sepset.data.source import Dialect, Origin, Source
 from sepset.errors import DataError
 from sepset.runtime.threads import parallel_map
 
 R = TypeVar("R")
-
-
-class Cells(NamedTuple):
-    """Rows of text, and the line on which each starts."""
-
-    body: pl.DataFrame
-    lines: Sequence[int]
-
-    def rows(self, rows: slice) -> "Cells":
-        return Cells(self.body[rows], self.lines[rows])
 
 
 class Piece(Protocol):
@@ -52,14 +42,10 @@ class Trim(NamedTuple):
     skipped: frozenset[int] = frozenset()
 
     def of(self, cells: Cells) -> Cells:
-        body, lines = cells
-        if self.columns is not None:
-            body = body[:, list(self.columns)] if len(self.columns) < body.width else body.clone()
-            body.columns = list(self.columns.values())
+        lines = cells.lines
         if lines and any(lines[0] <= line <= lines[-1] for line in self.skipped):
-            kept = np.isin(lines, list(self.skipped), invert=True)
-            body, lines = body.filter(kept), np.compress(kept, lines).tolist()
-        return Cells(body, lines)
+            cells = cells.only(np.isin(lines, list(self.skipped), invert=True))
+        return cells if self.columns is None else cells.named(self.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +58,8 @@ class GridPart:
     dialect: Dialect
 
     def read(self) -> Source:
-        body, lines = self.trim.of(self.piece.cells())
-        return polars_source(body, Origin(self.path, lines.__getitem__), self.dialect)
+        cells = self.trim.of(self.piece.cells())
+        return cells.source(Origin(self.path, cells.lines.__getitem__), self.dialect)
 
 
 class _Remembered:
@@ -119,7 +105,7 @@ class Grid:
 
     def holds(self, texts: Mapping[str, str]) -> bool:
         """Say whether any of these columns has its text in some row."""
-        return any(self.each(lambda cells: any(texts[name] in cells.body[name].str.strip_chars() for name in texts)))
+        return any(self.each(lambda cells: any(texts[name] in cells.column(name).str.strip_chars() for name in texts)))
 
     def head(self, rows: int) -> Cells:
         return self._end(rows, slice(rows), 1)
@@ -131,18 +117,18 @@ class Grid:
         found = []
         for cells in self._in_order(self.trim.of(piece.cells()) for piece in self.pieces[::step]):
             found.append(cells.rows(end))
-            if (rows := rows - cells.body.height) <= 0:
+            if (rows := rows - len(cells.lines)) <= 0:
                 break
         if len(found) == 1:
             return found[0]
-        bodies, lines = zip(*found[::step], strict=True)
-        return Cells(pl.concat(bodies), [line for some in lines for line in some]).rows(end)
+        lines = [line for some in found[::step] for line in some.lines]
+        return FrameCells(pl.concat(some.body for some in found[::step]), lines).rows(end)
 
     def _in_order(self, results: Iterable[R]) -> Iterator[R]:
         """Pass results on. If a piece has a bad row, name the first of the whole grid."""
         try:
             yield from results
         except DataError:
-            for _ in parallel_map(lambda piece: piece.cells().body.height, self.pieces):
+            for _ in parallel_map(lambda piece: len(piece.cells().lines), self.pieces):
                 continue
             raise

@@ -6,21 +6,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
 import polars as pl
 
 from sepset.data.cells.quoting import with_verbatim_marks
-from sepset.data.readers.grid import Cells
+from sepset.data.cells.split_text import SplitText, count_of
 from sepset.data.readers.layout import reading_with
 from sepset.data.readers.separators import SPACES
 from sepset.data.readers.spans import Span
 from sepset.data.readers.stray_rows import NOTE
+from sepset.data.readers.text_cells import Cells, FrameCells, SplitCells
 from sepset.errors import DataError, Remedy
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 _COMMENT = re.compile(r"#(?!\d)|//")
 _PLAIN_START = re.compile(rb"[-0-9A-Za-w]")  # zlib starts with x.
-_IN_CACHE = 2**17
 _CELLS_AT_ONCE = 200_000
 
 Record = tuple[int, int, list[str]]  # The line on which a row starts, the line after it, and its fields.
@@ -40,6 +39,7 @@ class TextFormat:
     bare_na: bool
     """Whether a missing cell is a bare NA among quoted text, so that a quoted one is a label."""
     skipped: frozenset[int]
+    by_kernel: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +52,16 @@ class TextPiece:
     hinted: bool
 
     def cells(self) -> Cells:
-        """Parse the rows. Polars does if they are all regular; otherwise they are walked one by one."""
+        """Parse the rows. The kernel or polars does if they are all regular; otherwise they are walked one by one."""
         data, form = self.span.read(), self.format
         if form.separator == SPACES or (b'"' in data and (form.verbatim or b' "' in data)):
             data = prepared(data.decode(), form.separator, form.verbatim).encode()
         if form.bare_na and b'"NA"' in data:
             data = with_verbatim_marks(data.decode(), form.separator, {"NA"}).encode()
+        if form.by_kernel and (split := SplitText.of(data, form.separator, form.width)):
+            return SplitCells.of(split, range(self.first_line, self.first_line + len(split.line_ends)))
         if (body := _regular_body(data, form.separator, form.width)) is not None:
-            return Cells(body, range(self.first_line, self.first_line + body.height))
+            return FrameCells(body, range(self.first_line, self.first_line + body.height))
         return _walked_body(records(data.decode(), form.separator, self.first_line, form.path, form.skipped), form)
 
 
@@ -153,12 +155,6 @@ def _regular_body(data: bytes, separator: str, width: int) -> pl.DataFrame | Non
     return grid
 
 
-def count_of(data: bytes, character: str) -> int:
-    """Count as `bytes.count` does, several times as fast."""
-    text, byte = np.frombuffer(data, np.uint8), ord(character)
-    return sum(int(np.count_nonzero(text[at : at + _IN_CACHE] == byte)) for at in range(0, len(text), _IN_CACHE))
-
-
 def regular_rows(found: Iterator[Record], form: TextFormat) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with its line. Pass over blank lines and comments, and refuse too few or too many fields."""
     width, named = form.width, form.named
@@ -187,7 +183,7 @@ def _walked_body(found: Iterator[Record], form: TextFormat) -> Cells:
         if len(rows) * width >= _CELLS_AT_ONCE:
             blocks.append(pl.DataFrame(rows, schema, orient="row"))
             rows = []
-    return Cells(pl.concat([*blocks, pl.DataFrame(rows, schema, orient="row")]), lines)
+    return FrameCells(pl.concat([*blocks, pl.DataFrame(rows, schema, orient="row")]), lines)
 
 
 def _width_error(form: TextFormat, line: int, fields: int) -> DataError:

@@ -1,7 +1,7 @@
 """Stretches of bytes that can be read again at will: of a file, or of a temporary copy that was unpacked or decoded."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +72,14 @@ class Span:
 
     def within(self, start: int, size: int | None = None) -> "Span":
         rest = max(self.size - start, 0)
-        return replace(self, start=self.start + start, size=rest if size is None else min(size, rest))
+        return Span(self.file, self.start + start, rest if size is None else min(size, rest))
 
     def read(self, start: int = 0, size: int | None = None) -> bytes:
         rest = max(self.size - start, 0)
         return self.file.read(self.start + start, rest if size is None else min(size, rest))
+
+    def in_memory(self) -> "Span":
+        return Span(_Bytes(self.read()), 0, self.size)
 
     def blocks(self, size: int = BLOCK) -> Iterator[bytes]:
         return (self.read(start, size) for start in range(0, self.size, size))

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import polars as pl
-
 from sepset.data.cells.spelling import USUAL_MARKERS
-from sepset.data.readers.grid import Cells, Grid
-from sepset.data.readers.layout import HEAD_ROWS, Opening, are_numbers, is_numeric, texts_of
+from sepset.data.readers.grid import Grid
+from sepset.data.readers.layout import HEAD_ROWS, Opening, Row, are_numbers, is_numeric, texts_of
+from sepset.data.readers.text_cells import Cells
 
 HEADING = "part of the heading"
 NOTE = re.compile(r"(?i)(?:sources?|(?:foot)?notes?|n\.?b\.?|quelle|fuente|fonte)\s?:\s|[*†‡]+\s?\w+ \w|\(\d+ rows?")
@@ -43,7 +42,7 @@ def repeated_headers(grid: Grid, opening: Opening) -> Stray | None:
 
     if len(names) < 2 or any(map(is_numeric, names)):
         return None
-    if not any(grid.each(lambda cells: any(naming(cells._replace(body=cells.body[:, -1:]))), hinted=True)):
+    if not any(grid.each(lambda cells: any(naming(cells.named({len(names) - 1: names[-1]}))), hinted=True)):
         return None
     first, *others = (set[int]().union(*column) for column in zip(*grid.each(naming), strict=True))
     states = [opening.is_state(name, name) for name in names]
@@ -58,16 +57,15 @@ def repeated_headers(grid: Grid, opening: Opening) -> Stray | None:
 def units(grid: Grid, opening: Opening) -> Stray | None:
     """Find a first row of words that are unlike their columns. A known unit over numbers is proof."""
     head = grid.head(HEAD_ROWS)
-    first = dict(zip(grid.names, texts_of(head.body.row(0)), strict=True)) if head.body.height > 1 else {}
+    first = dict(zip(grid.names, texts_of(head.row(0)), strict=True)) if len(head.lines) > 1 else {}
     if any(is_numeric(cell) or re.match(r"[<>=≤≥~\s]*\d", cell) for cell in first.values()):
         return None
     words = {name: cell for name, cell in first.items() if _UNIT.fullmatch(cell) or not _NOTHING.fullmatch(cell)}
     if all(map(_DASHES.fullmatch, first.values())):
         words = {name: cell for name, cell in first.items() if cell}
-    below = {name: head.body.get_column(name).to_list()[1:] for name in words}
-    if any(cell in below[name] for name, cell in words.items()):
+    if any(cell in head.texts(name)[1:] for name, cell in words.items()):
         return None
-    below = {name: texts_of(cells) for name, cells in below.items()}
+    below = {name: texts_of(head.texts(name)[1:]) for name in words}
     over_numbers = [name for name in words if are_numbers(below[name])]
     bracketed = [name for name in words if _BRACKETED.fullmatch(words[name])]
     odd = {*over_numbers, *(name for name in bracketed if not any(map(_BRACKETED.fullmatch, below[name])))}
@@ -86,22 +84,23 @@ def units(grid: Grid, opening: Opening) -> Stray | None:
 
 def footnotes(grid: Grid, opening: Opening) -> Stray | None:
     """Find last rows with just a sentence in the first column, where no case has one."""
-    body, lines = grid.tail(HEAD_ROWS)
-    start, notes = body.height, list[str]()
-    while start and body.width > 1:
-        first, *others = texts_of(body.row(start - 1))
+    tail = grid.tail(HEAD_ROWS)
+    lines = tail.lines
+    start, notes = len(lines), list[str]()
+    while start and len(tail.names) > 1:
+        first, *others = texts_of(tail.row(start - 1))
         if any(others) or (first and not (NOTE.match(first) or _SENTENCE.search(first))):
             break
         start, notes = start - 1, [first, *notes] if first else notes
     states = [opening.is_state(grid.names[0], note) for note in notes]
     if not notes or not start or any(states):
         return None
-    set_apart = not texts_of(body.row(start))[0] or lines[start] > lines[start - 1] + 1
-    marked, prose = NOTE.match(notes[0]), _has_sentences(body.to_series(0)[:start])
+    set_apart = not texts_of(tail.row(start))[0] or lines[start] > lines[start - 1] + 1
+    marked, prose = NOTE.match(notes[0]), _has_sentences(tail.texts(tail.names[0])[:start])
     if (prose and not (marked and set_apart)) or not (marked or set_apart):
         return None
     return Stray(lines[start:], "footnotes", notes, set_apart or False in states)
 
 
-def _has_sentences(cells: pl.Series) -> bool:
-    return any(map(_SENTENCE.search, texts_of(cells.to_list())))
+def _has_sentences(cells: Row) -> bool:
+    return any(map(_SENTENCE.search, texts_of(cells)))

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ import polars as pl
 
 from sepset.data.cells.spelling import number, tidy
 from sepset.data.cells.units import split_unit
-from sepset.data.readers.grid import Cells, Grid
+from sepset.data.readers.grid import Grid
 from sepset.data.readers.layout import HEAD_ROWS, Opening, texts_of
 from sepset.data.readers.stray_rows import Stray
+from sepset.data.readers.text_cells import Cells
 from sepset.runtime.arrays import Floats
 
 _TOTALS = r"\b(?:(?:sub)?(?:tota(?:ls?|le|al)|sum)|(?:zwischen)?summe|gesamt\w*|ergebnis|итого?|всего|[合小总][计計])\b"
@@ -35,15 +37,16 @@ _COMMON = 0.15  # A figure that this share of the cases have too shows nothing.
 
 def summaries(grid: Grid, opening: Opening, decimal: str | None) -> Stray | None:
     """Find last rows whose figures are statistics of the rows above, more closely than a case's would be."""
-    body, lines = grid.tail(HEAD_ROWS)
+    tail = grid.tail(HEAD_ROWS)
+    lines = tail.lines
     block: list[tuple[int, dict[str, str]]] = []
     first = 0  # Empty rows between the cases and their summaries go with the summaries.
-    for first in reversed(range(1, body.height)):
-        cells = zip(grid.names, texts_of(body.row(first)), strict=True)
+    for first in reversed(range(1, len(lines))):
+        cells = zip(grid.names, texts_of(tail.row(first)), strict=True)
         row = {name: cell for name, cell in cells if cell.strip("-–") and not cell.startswith("#")}
         row = {name: cell for name, cell in row.items() if not (name in grid.unnamed and cell.isdecimal())}
         row = {name: cell for at, (name, cell) in enumerate(row.items()) if not (at and cell.lower() == "all")}
-        if row and not (_kind(row) or (not block and _exceeds_all(row, body[:first]))):
+        if row and not (_kind(row) or (not block and _exceeds_all(row, tail.rows(slice(first))))):
             break
         block = [(first, row), *block] if row else block
     for start, (first, row) in enumerate(block):
@@ -59,7 +62,7 @@ def summaries(grid: Grid, opening: Opening, decimal: str | None) -> Stray | None
         proof, doubt = _LABELLED if labels else _UNLABELLED
         chance = math.prod(chances)
         if chance < doubt or (labels and len(rows) > 1 and chance <= 1):
-            while not any(texts_of(body.row(first - 1))) and first > 1:
+            while not any(texts_of(tail.row(first - 1))) and first > 1:
                 first -= 1
             return Stray(lines[first:], "totals or means", list(row.values()), chance <= proof or False in states)
     return None
@@ -67,12 +70,14 @@ def summaries(grid: Grid, opening: Opening, decimal: str | None) -> Stray | None
 
 def subtotals(grid: Grid, opening: Opening, decimal: str | None) -> Stray | None:
     """Find rows that add up the groups above them. The last group has one too, so other tables cost just a glance."""
-    last, *above = list(filter(any, map(texts_of, grid.tail(5).body.rows()[::-1]))) or [[]]
+    tail = grid.tail(5)
+    above = filter(any, (texts_of(tail.row(row)) for row in reversed(range(len(tail.lines)))))
+    last = next(above, [])
     labelled = next((at for at, cell in enumerate(last[:3]) if re.search(_TOTALS, cell, re.IGNORECASE)), None)
     if not last or (labelled is None and last[0]):
         return None
     # With no label, only a figure as large as two rows together is worth a look at the whole table.
-    floor_rows, names = above[:2] if labelled is None else [], grid.names
+    floor_rows, names = list(islice(above, 2)) if labelled is None else [], grid.names
     ends = {at: _read(last[at], decimal) for at in [at for at, cell in enumerate(last) if cell][-10:]}
     large = [at for at, end in ends.items() if end > 0 and not end < sum(_read(row[at], decimal) for row in floor_rows)]
     figures = [names[at] for at in large[-2:]]
@@ -81,8 +86,9 @@ def subtotals(grid: Grid, opening: Opening, decimal: str | None) -> Stray | None
 
     def of_part(cells: Cells) -> pl.DataFrame:
         mark = pl.first().fill_null("") == "" if labelled is None else pl.all().str.contains(f"(?i){_TOTALS}")
-        marked = cells.body[:, :3].select(pl.any_horizontal(mark).fill_null(False)).to_series()
-        values = [_values(cells.body[name], decimal) for name in figures]
+        firsts = cells.named(dict(enumerate(names[:3]))).body
+        marked = firsts.select(pl.any_horizontal(mark).fill_null(False)).to_series()
+        values = [_values(cells.column(name), decimal) for name in figures]
         return pl.DataFrame([np.array(cells.lines, np.int64), marked.to_numpy(), *values], orient="col")
 
     lines, marked, *columns = (column.to_numpy() for column in pl.concat(grid.each(of_part)))
@@ -105,18 +111,14 @@ def _kind(row: Mapping[str, str]) -> int:
     return (named.lastindex or 0) if named and all(map(_is_figure, figures)) else 0
 
 
-def _exceeds_all(row: Mapping[str, str], above: pl.DataFrame) -> bool:
+def _exceeds_all(row: Mapping[str, str], above: Cells) -> bool:
     """Say whether a row without a label could be totals. Among few rows, a case may well be the sum of the others."""
 
     def exceeds(name: str, cell: str) -> bool:
-        return not any(_read(other) >= _read(cell) for other in texts_of(above[name].to_list()))
+        figure = _read(cell)
+        return not (math.isnan(figure) or any(_read(texts_of([other])[0]) >= figure for other in above.texts(name)))
 
-    return (
-        above.height >= 5
-        and above.width > 1
-        and all(map(_is_figure, row.values()))
-        and all(map(exceeds, row, row.values()))
-    )
+    return len(above.lines) >= 5 and len(above.names) > 1 and all(map(exceeds, row, row.values()))
 
 
 def _is_figure(cell: str) -> bool:
@@ -141,7 +143,7 @@ def _values(column: pl.Series, decimal: str | None) -> Floats:
 def _numbers(grid: Grid, decimal: str | None, name: str) -> Floats:
     """Return the filled cells of a column as numbers."""
     return np.concatenate(
-        list(grid.each(lambda cells: _values(cells.body[name].replace("", None).drop_nulls(), decimal)))
+        list(grid.each(lambda cells: _values(cells.column(name).replace("", None).drop_nulls(), decimal)))
     )
 
 

@@ -7,10 +7,11 @@ from functools import partial
 import polars as pl
 
 from sepset.data.parts import Table
-from sepset.data.readers.grid import Cells, Grid, GridPart, Parsed, Piece
+from sepset.data.readers.grid import Grid, GridPart, Parsed, Piece
 from sepset.data.readers.layout import Opening, reading_with
 from sepset.data.readers.stray_rows import HEADING, Stray, footnotes, repeated_headers, units
 from sepset.data.readers.summary_rows import subtotals, summaries
+from sepset.data.readers.text_cells import Cells
 from sepset.data.source import Dialect, check_headers
 from sepset.errors import DataError, listing
 from sepset.runtime.notices import notice
@@ -41,7 +42,7 @@ def grid_table(
         return table(columns)
     used, first = {at: name for at, name in columns.items() if name != aside}, min(columns)
     if not header[first] and len(columns) > 1 and ROW_ID not in header:
-        labels = _texts(grid.head(_LABELLED_ROWS), 0)
+        labels = _texts(grid.with_columns({first: ROW_ID}).head(_LABELLED_ROWS), 0)
         if _count_rows(labels):
             del used[first]
         elif labels.n_unique() == len(labels) and not labels.str.contains(r"^[-+]?\d*[.,]\d+$").all():
@@ -52,7 +53,7 @@ def grid_table(
 
 
 def _texts(cells: Cells, index: int) -> pl.Series:
-    return cells.body.to_series(index).str.strip_chars().replace("", None)
+    return cells.column(cells.names[index]).str.strip_chars().replace("", None)
 
 
 def _named_columns(header: Sequence[str], grid: Grid) -> dict[int, str]:

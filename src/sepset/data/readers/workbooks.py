@@ -14,10 +14,11 @@ import polars as pl
 from sepset.data.cells.numbers import column_mark
 from sepset.data.parts import Table
 from sepset.data.readers.decimals import TWO_WAYS, find_decimal
-from sepset.data.readers.grid import Cells, Grid, Parsed
+from sepset.data.readers.grid import Grid, Parsed
 from sepset.data.readers.header import find_header
 from sepset.data.readers.layout import HEAD_ROWS, Opening, reading_with, texts_of
 from sepset.data.readers.sheet_layout import SheetLayout, sheet_layouts
+from sepset.data.readers.text_cells import FrameCells
 from sepset.data.readers.trimming import grid_table
 from sepset.data.readers.unpacking import unpacking_limit
 from sepset.data.source import Dialect
@@ -48,7 +49,7 @@ def workbook_table(data: bytes, opening: Opening) -> Table:
         grid, decimal = _with_one_decimal_mark(grid, book, name, line, header, opening)
     if len(names) > 1:
         notice(f"Of the sheets of {opening.path}, {listing(names)}, the one that holds cases is {name!r}.")
-    pieces = [Parsed(Cells(layout.spread_merged(grid)[line:], range(line + 1, grid.height + 1)))]
+    pieces = [Parsed(FrameCells(layout.spread_merged(grid)[line:], range(line + 1, grid.height + 1)))]
     return grid_table(header, Grid(pieces), pieces, opening, Dialect(True, decimal))
 
 
@@ -115,7 +116,7 @@ def _with_one_decimal_mark(
     # Only a cell that holds a number or a truth value can be read as a truth value.
     truths = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
     texts = pl.DataFrame([text.set(truths[text.name].is_not_null(), None) for text in grid])
-    body = Cells(texts[line:], range(line + 1, grid.height + 1))
+    body = FrameCells(texts[line:], range(line + 1, grid.height + 1))
     if decimal is None and any(text.str.contains(TWO_WAYS).any() for text in body.body):
         decimal = find_decimal([body], header, None, opening)
     for text in grid if decimal == "," else doubtful:

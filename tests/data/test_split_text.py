@@ -1,0 +1,96 @@
+"""The kernel that splits text gives what polars and the general rules give, and what `float` does."""
+
+import random
+
+import numpy as np
+import pytest
+
+from sepset.data import code_table, read_table
+from sepset.data.cells import split_text
+from sepset.data.cells.spelling import Markers
+from sepset.data.cells.split_text import SplitColumn, SplitText
+from sepset.errors import DataError
+from sepset.runtime.notices import holding_notices
+
+ODD_CELLS = [
+    *("", "NA", "?", ".", " ", "-", "x", "inf", "1e400", "1e", "-0", "+1", "007", "00.5", "5.", ".5", "1.2.3", "1.0"),
+    *("9007199254740993", "-9007199254740993", "0.1234567890123456789012", " 5", '"1,5"', '""', '"NA"', '"2"', "é\0"),
+    *('a"b', '"a""b"', '"a\nb"', '"', "a\rb", "1,2"),
+]
+
+
+def outcome(path, by_kernel, monkeypatch, **options):
+    monkeypatch.setattr("sepset.data.readers.delimited.splitting_pays", lambda size: by_kernel)
+    with holding_notices() as told:
+        try:
+            frame, coded = read_table(path, **options), code_table(path)
+            return repr(frame.rows()), frame.schema, coded.states, coded.codes.tolist(), list(map(str, told))
+        except DataError as error:
+            return str(error)
+
+
+def column_of(cells):
+    return SplitColumn([(SplitText.of("".join(f"{cell};x\n" for cell in cells).encode(), ";", 2), 0)])
+
+
+@pytest.mark.parametrize("odd", ODD_CELLS, ids=ascii)
+def test_a_late_odd_cell_is_read_as_without_the_kernel(tmp_path, monkeypatch, odd):
+    at = ODD_CELLS.index(odd)
+    rows = [[str(row % 3), str(row / 8), ("lo", "rather high")[row % 2]] for row in range(300)]
+    rows[290][:2] = odd, odd
+    rows[291][2] = odd
+    path = tmp_path / "cases.csv"
+    path.write_bytes(("\n", "\r\n")[at % 2].join(map(",".join, [["a", "b", "c"], *rows])).encode())
+    monkeypatch.setattr("sepset.data.parts.PART_BYTES", 3000 if at % 3 == 0 else 2**22)
+    assert outcome(path, True, monkeypatch) == outcome(path, False, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("a;b\nkg;m\n" + "".join(f"{row},5;{row % 2}\n" for row in range(30)), {}),
+        ("a,b\n" + "".join(f"x{row % 2},{row}\n" for row in range(30)) + "Total,435\n", {}),
+        ('"","a","b"\n' + "".join(f'"{row + 1}","x, y",{row % 2}\n' for row in range(300)), {}),
+        ("a,b\n" + "".join(f"{row - 99},{row % 2}\n" for row in range(30)), {"missing": -99, "skip_lines": [5]}),
+    ],
+    ids=["units", "totals", "row names", "options"],
+)
+def test_layouts_are_read_as_without_the_kernel(tmp_path, monkeypatch, text, options):
+    path = tmp_path / "cases.csv"
+    path.write_text(text)
+    found = outcome(path, True, monkeypatch, **options)
+    assert isinstance(found, tuple)
+    assert found == outcome(path, False, monkeypatch, **options)
+
+
+def test_numbers_have_the_bits_that_float_gives():
+    draw = random.Random(0)
+    cells = ["-0", "-0.0", ".5", "0.000123456789012345678", "1e22", "999999999999999"]
+    for _ in range(3000):
+        value = draw.choice((-1, 1)) * draw.uniform(1, 10) * 10.0 ** draw.randint(-7, 11)
+        halfway = (np.longdouble(value) + np.nextafter(value, np.inf)) / 2
+        cells += [repr(value), f"{value:.{draw.randrange(6)}f}", f"{value:.{draw.randrange(17)}E}"]
+        cells.append(np.format_float_scientific(halfway, 17, unique=False))
+    column = column_of(cells)
+    assert column.plain(Markers(), ".") == (0, False, False)
+    assert column.numbers().tobytes() == np.array(list(map(float, cells))).tobytes()
+
+
+def test_labels_that_differ_only_in_the_middle_or_in_length_stay_apart():
+    cells = ["a" * size for size in range(1, 40)] + [f"{'a' * at}b{'a' * (30 - at)}" for at in range(31)] + ["a\0"]
+    codes, values, _ = column_of(3 * cells).few_values()
+    assert [values[code] for code in codes] == 3 * cells
+
+
+@pytest.mark.parametrize(
+    "text", ["a,b\nc\n", "a,b,c\nd\n", "a,b\n\nc,d\n", 'a,"b\nc",d\n', "a\r,b\n", 'a,b"\n', '"a""",b\n']
+)
+def test_irregular_rows_are_left_to_the_other_parsers(text):
+    assert SplitText.of(text.encode(), ",", 2) is None
+
+
+def test_a_small_file_does_not_wait_for_the_compiler(monkeypatch):
+    monkeypatch.setattr(split_text, "_bytes_met", 0)
+    monkeypatch.setattr(split_text.splitting.split_columns.dispatch, "is_kept", lambda: False)
+    assert not split_text.splitting_pays(50_000)
+    assert split_text.splitting_pays(2**30)
