@@ -6,6 +6,8 @@ from sepset.runtime.compiling.plans import one_off
 _EXACT = (
     "sepset.engine.junction_tree.triangulation:_eliminate",
     "sepset.engine.junction_tree.reconfiguration:anneal",
+    "sepset.engine.junction_tree.tile_loops:pack_tiles",
+    "sepset.engine.junction_tree.tile_loops:multiply_tiles",
     "sepset.engine.junction_tree.propagation:collect",
     "sepset.engine.junction_tree.propagation:distribute",
 )

@@ -20,6 +20,7 @@ WIDEST_RANGE = 1880  # Of the exponents of a product. float64 spans 2045; the re
 LOG_2 = math.log(2)
 # The cells that one thread handles at a time. Each task costs a little, and none should be long.
 SMALLEST_TASK, LARGEST_TASK, TASKS = 2**19, 2**23, 16
+TILING_STEPS = 2000  # Choosing the roles of the axes. Listing their offsets comes on top.
 
 _scratch = threading.local()
 
@@ -84,7 +85,8 @@ def contract(
     if len(left.values) < len(right.values):
         left, right = right, left
     in_logs = in_one_form(left, right)
-    tiling = tiling_of(left.scope, right.scope, kept, counts, not maximises)
+    steps = TILING_STEPS + 4 * math.isqrt(len(left.values) + len(room))
+    tiling = tiling_of.sized(steps)(left.scope, right.scope, kept, counts, not maximises)
     parts, shared_tiles, own_tiles, batch, columns, rows, run, depth, summed_run, terms = tiling.sizes.tolist()
     tiles, tile_cells, runs = parts * shared_tiles * own_tiles, batch * columns * rows * run, batch * run * summed_run
     needs = runs * rows * depth, runs * columns * depth, runs * rows * columns
