@@ -229,10 +229,21 @@ def test_an_update_of_thin_rows_is_a_fit_to_all_the_rows(tmp_path):
     asia = ss.examples.asia()
     rows = asia.sample(600, seed=0)
     ss.save(first := ss.fit(asia.dag, rows[:400]), tmp_path / "net.json")
-    assert "table whose thin rows lean on a simpler model" in first.report.local_models.values()
+    assert "table with sparse rows shrunk to a simpler model" in first.report.local_models.values()
     after, at_once = update(ss.load(tmp_path / "net.json"), rows[400:]), ss.fit(asia.dag, rows)
     for name in asia.variables:
         assert after.table(name) == pytest.approx(at_once.table(name), abs=1e-12)
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_fitting_a_shrunk_table_again_keeps_the_rows_that_no_case_shows(has_gaps):
+    first = pl.DataFrame({"A": ["a"] * 40 + ["b"] * 6, "B": ["x", "y"] * 20 + ["y"] * 6})
+    later = pl.DataFrame({"A": ["a"] * 40, "B": ["x", "x", "x", None if has_gaps else "y"] * 10})
+    before = ss.fit(ss.DAG([("A", "B")]), first)
+    assert "shrunk" in before.report.local_models["B"]
+    after = ss.fit(before, later)
+    assert after.table("B")[0, 0] > 0.7
+    assert after.table("B")[1] == pytest.approx(before.table("B")[1], abs=1e-12)
 
 
 def test_the_command_takes_kinds(net, run, tmp_path, monkeypatch):

@@ -68,7 +68,7 @@ class AverageEffect:
     @harmlessly
     def __repr__(self) -> str:
         rows = {"treated": self.treated, "control": self.control, "difference": self.difference}
-        return tabled(f"Effect of {self.question}", rows | {"difference merely seen": self.association})
+        return tabled(f"Effect of {self.question}", rows | {"unadjusted difference": self.association})
 
 
 def average_effect(
@@ -95,10 +95,10 @@ def average_effect(
     >>> import sepset as ss
     >>> average_effect(ss.examples.sprinkler(), "Sprinkler", "Wet")
     Effect of Sprinkler=yes against Sprinkler=no on P(Wet=yes)
-      treated                 0.945
-      control                 0.45
-      difference              0.495
-      difference merely seen  0.399857
+      treated                0.945
+      control                0.45
+      difference             0.495
+      unadjusted difference  0.399857
     """
     contrast, group = Contrast(model, treatment, outcome, treated, control, measure), as_pairs(among)
     unseen = names_at(model.dag, id_set(model.dag, hidden))

@@ -165,6 +165,7 @@ def estimated(
     )
     own_kind, noisy = self_fitting(model, free), [] if cases.has_numbers else noisy_in(model, free)
     by_em, guidance = bool(not cases.complete or noisy or tied), None
+    keeping = model if isinstance(model, Network) and isinstance(prior, DefaultPrior) and prior.keeps_unseen else None
     if cases.has_numbers:
         refuse_numbers_above_states(dag, cases.rows, [name for name in free if name not in own_kind])
         tell_heavy_prior(moments_of(cases), prior)
@@ -179,9 +180,9 @@ def estimated(
         first = step.tables.parameters_of(start) if start is not None and isinstance(step, RowStep) else None
         found = fit_step(step, settings or Settings(), first, guidance)
         facts = found.facts() | {"tied": tuple(map(tuple, tied))}
-        by_name, facts["log_likelihood"] = _after_em(found, estimator.pseudo_counts, leaning)
+        by_name, facts["log_likelihood"] = _after_em(found, estimator.pseudo_counts, leaning, keeping)
     else:
-        by_name = _in_one_pass(model, cases, estimator, free, own_kind, guidance, leaning)
+        by_name = _in_one_pass(model, cases, estimator, free, own_kind, guidance, leaning, keeping)
     fitted = {name: by_name[name] for name in free}
     if not isinstance(prior, BGe) and not noisy and all(one.experience is None for one in fitted.values()):
         kind, prior = MAXIMUM_LIKELIHOOD, None  # The prior bore on nothing.
@@ -197,6 +198,7 @@ def _in_one_pass(
     own_kind: Mapping[str, Distribution],
     guidance: Guidance | None,
     leaning: Collection[str],
+    keeping: Network | None,
 ) -> dict[str, Fitted]:
     """Fit each family by itself: from its counts, its moments or, for a node of its `own_kind`, its rows."""
     dag, states, prior, fitted = graph_of(model), states_of(cases.rows), estimator.prior, {}
@@ -219,7 +221,6 @@ def _in_one_pass(
             support = estimates.statistics and Support.of_regression(regressors[name], *estimates.statistics)
             fitted[name] = Fitted(regressors[name].gaussian(estimates.regressions), None, logs, support)
 
-    keeping = model if isinstance(model, Network) and isinstance(prior, DefaultPrior) and prior.keeps_unseen else None
     counted = cases.family_counts(dag, [name for name in free if name not in fitted])
     with collector_paused():
         for name, counts in counted.items():
@@ -236,29 +237,32 @@ def fitted_table(
     leans: bool = False,
     keeping: Distribution | None = None,
 ) -> Fitted:
-    """Return the table with these counts. Its thin rows may lean, or else those with no data be as in `keeping`."""
+    """Return the table with these counts. Its thin rows may lean, and those with no data be as in `keeping`."""
     total, behind = _with_prior(family, states, counts, pseudo_counts)
     rows = normalised_rows(total, behind.total)
     if leans:
-        behind = _lean(rows, counts, behind)
+        behind = _lean(rows, counts, behind, keeping)
     elif keeping is not None and not behind.real.all():
         rows[behind.real == 0] = keeping.rows[behind.real == 0]
     return Fitted(Table(states[family[-1]], rows, behind.parents), behind, log_likelihood(counts, rows))
 
 
-def _lean(rows: Floats, counts: Floats, behind: Experience) -> Experience:
+def _lean(rows: Floats, counts: Floats, behind: Experience, keeping: Distribution | None) -> Experience:
     """Shrink the thin ones of `rows`, in place. The simpler model counts as at most one case for each state."""
     states = counts.shape[1]
     thin = thin_rows(behind.real, states)
     if min(counts.shape) == 1 or not thin.any():
         return behind
     shrunk, strength = leaned(counts, list(map(len, behind.parent_states)), behind.parents)
+    if keeping is not None:  # Under one case, a row keeps a share of what it said. A uniform row said nothing.
+        kept = ((1 - np.minimum(behind.real, 1)) * (np.ptp(keeping.rows, axis=1) > 0))[:, None]
+        shrunk = kept * keeping.rows + (1 - kept) * shrunk
     np.copyto(rows, shrunk, where=thin[:, None])
     return behind._replace(total=np.where(thin, behind.real + min(strength, states), behind.total), counts=counts)
 
 
 def _after_em(
-    fit: Fit[RowStep | MixedStep], pseudo_counts: PseudoCounts, leaning: Collection[str]
+    fit: Fit[RowStep | MixedStep], pseudo_counts: PseudoCounts, leaning: Collection[str], keeping: Network | None
 ) -> tuple[dict[str, Fitted], float]:
     """Return the distributions of every part and the nodes that fitted themselves, and their log likelihood."""
     layout, point, estimates = fit.step.layout, fit.run.point, []
@@ -274,7 +278,8 @@ def _after_em(
                     counts = part.rows(name, statistics)
                     behind = _with_prior((*parents, name), part.states, counts, pseudo_counts)[1]
                     if name in leaning:
-                        behind = _lean(part.rows(name, parameters), counts, behind)
+                        own = None if keeping is None else keeping.distribution(name)
+                        behind = _lean(part.rows(name, parameters), counts, behind, own)
                 fitted[name] = Fitted(part.fitted(name, parameters, statistics), behind)
         elif part.regressors:
             estimates.append((part.leader, part.estimates(statistics)))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sepset.learning.statistics.cases import Cases
 
 MEAN, MODE, MAXIMUM_LIKELIHOOD = "posterior mean", "posterior mode", "maximum likelihood"
-LEANING_TABLE = "table whose thin rows lean on a simpler model"
+LEANING_TABLE = "table with sparse rows shrunk to a simpler model"
 MOST_ROWS_SHOWN = 3
 
 

@@ -92,7 +92,7 @@ class EstimatedEffect(Interval):
             for label, part in parts.items()
             if part is not None
         }
-        numbers = {"treated": self.treated, "control": self.control, "difference merely seen": self.association}
+        numbers = {"treated": self.treated, "control": self.control, "unadjusted difference": self.association}
         rows |= {label: f"{number:.4g}" for label, number in numbers.items() if number is not None}
         width = max(map(len, rows))
         lines = [f"Effect of {self.question}", *(f"  {label:<{width}}  {text}" for label, text in rows.items())]
@@ -111,8 +111,8 @@ class EstimatedEffect(Interval):
         if robustness := self.robustness:
             e_value = f" The E-value is {robustness.e_value:.3g}." if robustness.e_value else ""
             lines.append(
-                f"  To undo it, a hidden cause must explain {robustness.to_zero:.0%} of what is left of both treatment "
-                f"and outcome; to take the interval to zero, {robustness.to_interval:.0%}.{e_value}"
+                f"  To undo it, a hidden cause must explain {robustness.to_zero:.0%} of the residual variance of both "
+                f"treatment and outcome; to take the interval to zero, {robustness.to_interval:.0%}.{e_value}"
             )
         if self.instrument_strength is not None:
             lines.append(f"  Strength of the instrument: F = {self.instrument_strength:.3g}.")

@@ -75,7 +75,7 @@ function Figures({ effect: { question, difference, treated, control, association
   const rows = [
     ["If all were treated", treated],
     ["If all were controls", control],
-    ["Difference merely seen", association],
+    ["Unadjusted difference", association],
   ].filter(([, number]) => number !== null);
   const range = interval?.map((end) => amount(end)).join(" to ");
   return html`<${Note}>The effect of ${question}<//>
@@ -100,8 +100,8 @@ function Checks({ effect: { overlap, balance, robustness, instrument_strength: s
     balance.length > 0 &&
       `Balance: the worst gap was ${worst("before")}, and is now ${worst("after")}. Below 0.1 is good.`,
     robustness &&
-      `To undo the effect, a hidden cause must explain ${percent(robustness.to_zero)} of what is left of both ` +
-        `treatment and outcome; to take the interval to zero, ${percent(robustness.to_interval)}.` +
+      `To undo the effect, a hidden cause must explain ${percent(robustness.to_zero)} of the residual variance of ` +
+        `both treatment and outcome; to take the interval to zero, ${percent(robustness.to_interval)}.` +
         (robustness.e_value ? ` The E-value is ${figure(robustness.e_value, 3)}.` : ""),
     strength !== null && `The instrument's strength is F = ${figure(strength, 3)}.`,
     ...assumptions.map((text) => `Assumed: ${text}`),

@@ -59,7 +59,7 @@ export function Quality({ job, quality, fitted }) {
       </tbody>
     </table>
     <${Note}>
-      ${`The rows were dealt into ${folds} parts, and each was predicted `}
+      ${`The rows were split into ${folds} folds, and each was predicted `}
       ${
         fitted
           ? "with numbers fitted to the others. That is a fair test only if the arcs were chosen without these rows."
