@@ -25,7 +25,7 @@ LINES = {
     "scenario": (VARIABLES, "{model_file} Seen {options} -o {folder}/seen.json"),
     "compare": (VARIABLES, "{staged_file}"),
     "report": (by_variables(20), "{staged_file} {last} -o {folder}/report.html"),
-    "effect": (by_rows(1000, variables=10), "{model_file} {mixed_file} {middle} {last}"),
+    "effect": (by_rows(1000, variables=10), "{study_file} {mixed_file} {middle} {last}"),
     "check-graph": (ROWS, "{model_file} {table_file}"),
     "drift": (ROWS, "{model_file} {table_file}"),
     "anomalies": (ROWS, "{model_file} {table_file} -o {folder}/anomalies.csv"),

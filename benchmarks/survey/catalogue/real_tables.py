@@ -60,6 +60,19 @@ def regressor(estimators, skewed, last):
     return estimators.NetworkRegressor().fit(skewed.drop(last), skewed[last])
 
 
+@made
+def study(names, middle, last):
+    """Every other column confounds `middle` and `last`."""
+    others = [name for name in names if name not in (middle, last)]
+    return ss.DAG([(middle, last), *((name, end) for name in others for end in (middle, last))])
+
+
+@made
+def study_file(study, folder):
+    ss.save_graph(study, path := folder / "study.txt")
+    return path
+
+
 def _search(method, scale, variant=""):
     return Entry(
         f"learn_structure, {method}{variant}",
@@ -122,11 +135,11 @@ ENTRIES = [
     Entry(
         "causal.estimate_effect",
         CASES,
-        lambda mixed, dag, middle, last: causal.estimate_effect(mixed, dag, middle, last),
+        lambda mixed, study, middle, last: causal.estimate_effect(mixed, study, middle, last),
     ),
     Entry(
         "causal.estimate_effect, of a dose",
         CASES,
-        lambda skewed, dag, middle, last: causal.estimate_effect(skewed, dag, middle, last),
+        lambda skewed, study, middle, last: causal.estimate_effect(skewed, study, middle, last),
     ),
 ]

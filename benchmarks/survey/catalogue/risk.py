@@ -2,7 +2,7 @@
 
 import sepset as ss
 from benchmarks.survey.entries import VARIABLES, Entry, by_variables
-from benchmarks.survey.inputs import fresh, made, random_table
+from benchmarks.survey.inputs import fresh, made
 from sepset import diagnosis
 
 LINES = by_variables(2, small=1, unit="lines of loss")
@@ -36,7 +36,7 @@ def trials(size):
 
 @made
 def ratings(size, rng):
-    return {f"r{at}": ss.Table(LEVELS, random_table(rng, 5, [], 1).rows) for at in range(size.variables + 2)}
+    return {f"r{at}": ss.Table(LEVELS, rng.dirichlet([2] * 5)) for at in range(size.variables + 2)}
 
 
 def _ranked(ratings):
