@@ -57,28 +57,29 @@ def awkward_networks(draw):
     return ss.Network(dict(zip(names, nodes, strict=True)), annotations=annotations, cuts=cuts)
 
 
-@pytest.mark.parametrize("extension", NAMED)
-def test_awkward_names_survive_or_are_refused(trip, tmp_path, extension):
-    outcomes = set()
+def test_awkward_names_survive_or_are_refused(trip, tmp_path):
+    outcomes = {extension: set() for extension in NAMED}
+
+    def outcome(net, extension):
+        try:
+            ss.save(net, tmp_path / f"m.{extension}")
+        except ss.FormatError as error:
+            back = trip(net, extension, rename=True)
+            for old, new in zip(net.variables, back.variables, strict=True):
+                assert np.array_equal(net.table(old), back.table(new)), extension
+            return "refused" if "cannot hold the" in error.message else error.message
+        back = ss.load(tmp_path / f"m.{extension}")
+        assert (back, back.annotations) == (net, net.annotations), extension
+        return "kept"
 
     @settings(max_examples=120)
     @given(awkward_networks())
     def check(net):
-        try:
-            ss.save(net, tmp_path / f"m.{extension}")
-        except ss.FormatError as error:
-            outcomes.add("refused" if "cannot hold the" in error.message else error.message)
-            back = trip(net, extension, rename=True)
-            for old, new in zip(net.variables, back.variables, strict=True):
-                assert np.array_equal(net.table(old), back.table(new))
-            return
-        outcomes.add("kept")
-        back = ss.load(tmp_path / f"m.{extension}")
-        assert back == net
-        assert back.annotations == net.annotations
+        for extension in NAMED:
+            outcomes[extension].add(outcome(net, extension))
 
     check()
-    assert outcomes == ({"kept"} if extension == "json" else {"kept", "refused"})
+    assert outcomes == {extension: {"kept"} if extension == "json" else {"kept", "refused"} for extension in NAMED}
 
 
 @pytest.mark.parametrize("extension", [*NAMED, "uai"])

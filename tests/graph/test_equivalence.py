@@ -113,7 +113,7 @@ def test_counting_past_the_limit_is_refused(monkeypatch):
 
 @pytest.mark.parametrize("shape", ["chain", "star"])
 def test_large_classes_need_no_recursion(shape):
-    names = [str(node) for node in range(20_000)]
+    names = [str(node) for node in range(4000)]  # Python allows a depth of 1,000.
     dag = ss.DAG(pairwise(names) if shape == "chain" else [(names[0], leaf) for leaf in names[1:]])
     cpdag = dag.cpdag()
     assert cpdag.count_members() == len(names)

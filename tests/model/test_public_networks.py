@@ -29,8 +29,9 @@ def test_posteriors_agree_with_pyagrum_under_random_findings(shared, tmp_path, n
         case = net.given(findings)
         single = net.variables[len(net.variables) // 2]
         assert np.asarray(case[single]) == pytest.approx(engine.posterior(single).toarray(), abs=2e-6)
-        for variable, marginal in case.marginals().items():
-            np.testing.assert_allclose(marginal, engine.posterior(variable).toarray(), atol=2e-6)
+        marginals = case.marginals()
+        expected = [engine.posterior(variable).toarray() for variable in marginals]
+        np.testing.assert_allclose(np.concatenate([*marginals.values()]), np.concatenate(expected), atol=2e-6)
         assert case.log_evidence == pytest.approx(math.log(engine.evidenceProbability()), abs=1e-4)
 
 

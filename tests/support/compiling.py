@@ -7,4 +7,5 @@ from sepset.runtime.compiling.filling import fill_cache
 MOST_SIGNATURES = 2
 
 if __name__ == "__main__":
-    fill_cache([name for name, listed in signatures.listed().items() if len(listed) <= MOST_SIGNATURES])
+    names = [name for name, listed in signatures.listed().items() if len(listed) <= MOST_SIGNATURES]
+    fill_cache(names[::-1])  # The list starts with small kernels, which are best left to the end.

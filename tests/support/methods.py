@@ -1,6 +1,7 @@
 """Models that are hard for one method or another, and the registered methods by kind."""
 
 import itertools
+from functools import cache
 
 import numpy as np
 
@@ -20,12 +21,16 @@ def either(*chances):
     return [[chance, 1 - chance] for chance in chances]
 
 
+@cache
+def _problem(seed):
+    model = random_field(seed, factors=5 + seed % 5) if seed % 3 == 0 else random_network(seed, size=8)
+    evidence = random_evidence(model, seed)
+    return seed, model, evidence, full_joint(model, evidence)
+
+
 def problems(count):
     """Yield a seed, a small network or field, evidence that may be impossible, and the full joint."""
-    for seed in range(count):
-        model = random_field(seed, factors=5 + seed % 5) if seed % 3 == 0 else random_network(seed, size=8)
-        evidence = random_evidence(model, seed)
-        yield seed, model, evidence, full_joint(model, evidence)
+    return map(_problem, range(count))
 
 
 def possible_problems(count):

@@ -126,15 +126,13 @@ class Worlds:
         """Return the greatest expected utility of the steps from `step` on, by a decision tree."""
         worth, events = self.chance * self.payoffs[step:].sum(axis=0), {}
         for name, seen in self.turns:
-            events |= {other: sum for other in seen if other not in events and other not in unseen} | {name: max}
+            events |= {other: np.sum for other in seen if other not in events and other not in unseen} | {name: np.max}
         events = [(name, combine) for name, combine in events.items() if name not in known]
-
-        def value(rows, depth):
-            if depth == len(events):
-                return worth[rows].sum()
-            name, combine = events[depth]
-            return combine(value(rows[self.columns[name][rows] == state], depth + 1) for state in (0, 1))
-
-        rows = self.matching(known)
+        rows, leaves = self.matching(known), 0
+        for name, _ in events:
+            leaves = 2 * leaves + self.columns[name][rows].astype(int)
+        tree = np.bincount(np.broadcast_to(leaves, len(rows)), worth[rows], 2 ** len(events))
+        for _, combine in reversed(events):
+            tree = combine(tree.reshape(-1, 2), axis=1)
         undecided = sum(name not in known for name, _ in self.turns)
-        return value(rows, 0) / (self.chance[rows].sum() / 2**undecided)
+        return tree.item() / (self.chance[rows].sum() / 2**undecided)

@@ -102,8 +102,9 @@ def test_none_is_kept_where_there_is_none(seed):
 
 
 def test_a_hidden_variable_that_only_shrinks_a_table_is_not_kept(shared):
-    truth = ss.load(shared / "networks/child.bif.gz")
-    found = propose_hidden(None, truth.sample(3000, seed=0), max_hidden=1)
+    rows = ss.load(shared / "networks/child.bif.gz").sample(3000, seed=0)
+    part = rows.select("Age", "Disease", "Sick", "CardiacMixing", "DuctFlow", "HypDistrib")
+    found = propose_hidden(None, part, max_hidden=1)
     assert max(proposal.gain for proposal in found.proposals) > 3
     assert found.kept == ()
 

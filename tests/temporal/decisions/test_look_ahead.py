@@ -63,9 +63,11 @@ def test_decisions_are_made_as_listed_unless_arcs_say_otherwise():
     assert model.solve(2).remaining == ("B@0", "C@0", "A@0", "B@1", "C@1", "A@1")
 
 
-@pytest.mark.parametrize("horizon", [16, 30, 10**12])
-def test_a_horizon_too_large_is_refused_with_its_size(horizon):
-    for search in (lesson().solve, lambda steps: lesson().controller(steps).decide()):
+@pytest.mark.parametrize(("horizon", "limit"), [(14, {"max_memory": 1e8}), (30, {}), (10**12, {})])
+def test_a_horizon_too_large_is_refused_with_its_size(horizon, limit):
+    """The first is so near its limit that the planner looks for a better order before it gives up."""
+    model = lesson()
+    for search in (lambda steps: model.solve(steps, **limit), lambda steps: model.controller(steps, **limit).decide()):
         with pytest.raises(ss.TooLargeError, match=r"A horizon of .* too large to search: it needs \w+ \S+ cells") as e:
             search(horizon)
         assert e.value.size > 2**28

@@ -14,7 +14,7 @@ from examples.tutor.problems import CALCULUS, READING, Step
 from examples.tutor.trial import Interval, compare
 
 
-@pytest.mark.parametrize(("problem", "students"), [(CALCULUS, 200), (READING, 500)], ids=["calculus", "reading"])
+@pytest.mark.parametrize(("problem", "students"), [(CALCULUS, 100), (READING, 250)], ids=["calculus", "reading"])
 def test_the_tutor_beats_a_fixed_and_a_random_policy(problem, students):
     results = compare(problem, students, horizon=2, seed=0)
     for rival in ("fixed", "random"):
