@@ -122,7 +122,7 @@ def run() -> list[Table]:
         for path in (*map(unpacked, ["alarm", "pathfinder", "munin2"]), ladder):
             model, context = ss.load(path), browser.new_context(viewport={"width": 1400, "height": 900})
             with served(path, folder) as server:
-                bench = Bench(server, context, folder)
+                bench = Bench(server, context.new_page(), folder)
                 bench.page.goto(server.url)
                 bench.page.locator(".node, .overview").first.wait_for(state="attached")
                 opening = time.perf_counter() - server.start

@@ -23,27 +23,42 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-# Fewer processes pass fewer messages, which spares a quarter of the work of opening a page.
-FEW_PROCESSES = ["--in-process-gpu", "--disable-site-isolation-trials", "--enable-features=NetworkServiceInProcess2"]
 PATIENCE_MS = 120_000  # The first answer may have to be compiled.
 
-SETTLED = """async () => {
+# An effect runs after the frame that follows a drawing, and may ask again. So calm must last for two frames.
+SETTLED = """async (patience) => {
+  const isIdle = () => document.querySelector(".activity")?.dataset.working === "false";
+  const idle = () => new Promise((resolve, reject) => {
+    const observer = new MutationObserver(() => isIdle() && (observer.disconnect(), resolve()));
+    observer.observe(document, { subtree: true, childList: true, attributeFilter: ["data-working"] });
+    setTimeout(() => reject(new Error("The page did not settle.")), deadline - Date.now());
+  });
   const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-  for (let calm = 0; calm < 2; await frame()) {
-    calm = document.querySelector(".activity")?.dataset.working === "false" ? calm + 1 : 0;
+  const deadline = Date.now() + patience;
+  window.isSettling = true;
+  dispatchEvent(new Event("settling"));
+  for (let calm = 0; calm < 2; calm = isIdle() ? calm + 1 : 0) {
+    if (!isIdle()) await idle();
+    await frame();
   }
   window.isSettling = false;
+  return location.hash;
 }"""
 
 # Requests reach the server at once, and each reply is held back. The generator is Park and Miller's.
-# What is asked while the test only waits can meet no click, and is held back for a tenth of the time.
+# While the test only waits, a reply can meet no click, so the time that it has left passes ten times as fast.
 DELAYED = """(([least, most, seed]) => {
   window.promptFetch ??= window.fetch;
   window.fetch = async (...request) => {
     seed = (seed * 48271) % 2147483647;
-    const wait = (least + ((most - least) * seed) / 2147483647) / (window.isSettling ? 10 : 1);
+    const wait = least + ((most - least) * seed) / 2147483647;
     const reply = await window.promptFetch(...request);
-    await new Promise((resolve) => setTimeout(resolve, wait));
+    const due = performance.now() + wait;
+    await new Promise((resolve) => {
+      const hasten = () => setTimeout(resolve, (due - performance.now()) / 10);
+      setTimeout(resolve, wait);
+      window.isSettling ? hasten() : addEventListener("settling", hasten, { once: true });
+    });
     return reply;
   };
 })"""
@@ -61,11 +76,11 @@ def browser_path():
 
 
 @contextmanager
-def launched_browser(*options):
+def launched_browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=browser_path(), args=[*QUIET, *options])
+        browser = playwright.chromium.launch(executable_path=browser_path(), args=QUIET)
         try:
             yield browser
         finally:
@@ -73,9 +88,7 @@ def launched_browser(*options):
 
 
 @contextmanager
-def serving(folder):
-    """Run a server on a free port, with its work kept in `folder`."""
-    server = Server(Workspace(Path(folder)))
+def running(server):
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     try:
@@ -83,6 +96,11 @@ def serving(folder):
     finally:
         server.stop()
         thread.join()
+
+
+def serving(folder):
+    """Run a server on a free port, with its work kept in `folder`."""
+    return running(Server(Workspace(Path(folder))))
 
 
 class Refused(Exception):
@@ -148,16 +166,42 @@ class Api(Opened):
 
 
 class Bench(Opened):
-    """A tab. `faults` gathers its errors, and any request that leaves the server's origin."""
+    """A tab. `faults` gathers its errors, and any attempt to leave the server's origin.
 
-    def __init__(self, server, context, folder):
+    The page's content security policy turns a request to another origin into an error. To hear of every request
+    instead would take a third as long again to open a page.
+    """
+
+    def __init__(self, server, page, folder):
         super().__init__(server)
-        self.page, self.folder, self.faults = context.new_page(), folder, []
-        self.page.set_default_timeout(60_000)
-        self.page.on("pageerror", lambda error: self.faults.append(f"{error.message}\n{error.stack}"))
-        self.page.on("console", self._heard)
-        self.page.on("request", self._requested)
-        self.page.on("dialog", lambda dialog: (self.faults.append(f"A script ran: {dialog.message}"), dialog.dismiss()))
+        self.page, self.folder, self.faults = page, folder, []
+        self._listeners, self._scripts, self._last_address = [], [], None
+        page.set_default_timeout(60_000)
+        self.listen("pageerror", lambda error: self.faults.append(f"{error.message}\n{error.stack}"))
+        self.listen("console", lambda message: self._heard(message))
+        self.listen("framenavigated", lambda frame: self._went_to(frame.url))
+        self.listen("popup", lambda popup: self._went_to(popup.url))
+        self.listen("dialog", lambda dialog: (self.faults.append(f"A script ran: {dialog.message}"), dialog.dismiss()))
+
+    def listen(self, event, listener):
+        self.page.on(event, listener)
+        self._listeners.append((event, listener))
+
+    def on_every_load(self, script):
+        """Run a script before those of each page to come. Unlike Playwright's own, it can be taken off again."""
+        self._devtools.send("Page.enable")
+        self._scripts.append(self._devtools.send("Page.addScriptToEvaluateOnNewDocument", {"source": script}))
+
+    def leave(self, address):
+        """Go to another page, and take this test's listeners and scripts off the tab."""
+        for script in self._scripts:
+            self._devtools.send("Page.removeScriptToEvaluateOnNewDocument", script)
+        if "_devtools" in vars(self):
+            self._devtools.detach()
+        self._last_address = address
+        self.page.goto(address, wait_until="commit")
+        for listener in self._listeners:
+            self.page.remove_listener(*listener)
 
     @property
     def revision(self):
@@ -168,9 +212,9 @@ class Bench(Opened):
         if message.type == "error" and not is_refusal:
             self.faults.append(f"{message.text} ({message.location['url']})")
 
-    def _requested(self, request):
-        if not request.url.removeprefix("blob:").startswith(f"{self.server.origin}/"):
-            self.faults.append(f"A request went to {request.url}")
+    def _went_to(self, address):
+        if address != self._last_address and not address.startswith(f"{self.server.origin}/"):
+            self.faults.append(f"The page went to {address}")
 
     def open(self, model=None, view="explore"):
         self.create(model)
@@ -186,16 +230,13 @@ class Bench(Opened):
 
     def settle(self):
         """Wait until no call is under way and the page is drawn."""
-        self.page.evaluate("window.isSettling = true")
-        self.page.wait_for_selector(".activity[data-working=false]", state="attached", timeout=PATIENCE_MS)
-        self.page.evaluate(SETTLED)
-        shown = self.page.evaluate("location.hash").lstrip("#").partition("/")[0]
+        shown = self.page.evaluate(SETTLED, PATIENCE_MS).lstrip("#").partition("/")[0]
         self.id = shown if len(shown) == 32 else self.id
 
     def delay_replies(self, least=600, most=None, seed=1):
         """Hold each reply back for `least` ms, or for a random time up to `most`, from now on and after reloads."""
         script = f"{DELAYED}({json.dumps([least, least if most is None else most, 1 + seed * 7919])})"
-        self.page.add_init_script(script)
+        self.on_every_load(script)
         self.page.evaluate(script)
 
     def click_at(self, place, count=1, at=None):

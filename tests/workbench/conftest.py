@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from tests.support.workbench import FEW_PROCESSES, Api, Bench, browser_path, launched_browser, serving
+from tests.support.reuse import LastingServer, Tabs, lasting_context
+from tests.support.workbench import Api, browser_path, running
 
 
 @pytest.fixture(autouse=True)
@@ -13,9 +14,15 @@ def state_folder(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="package")
+def lasting_server():
+    with running(LastingServer()) as server:
+        yield server
+
+
 @pytest.fixture
-def server(state_folder):
-    with serving(state_folder) as server:
+def server(lasting_server, state_folder):
+    with lasting_server.working_in(state_folder) as server:
         yield server
 
 
@@ -40,32 +47,24 @@ def prompt_jobs(monkeypatch):
     monkeypatch.setattr(jobs.Job, "start", start)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """It lasts for one module, since Playwright holds this thread's event loop while it runs."""
+@pytest.fixture(scope="package")
+def tabs(lasting_server):
+    """The browser ends with this package, since Playwright holds this thread's event loop while it runs."""
     if browser_path() is None:
         reason = "there is no Chromium on the PATH"
         pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
     from playwright.sync_api import expect
 
     expect.set_options(timeout=60_000)
-    with launched_browser(*FEW_PROCESSES) as browser:
-        yield browser
+    with lasting_context() as context:
+        yield Tabs(context, lasting_server.blank_url)
 
 
 @pytest.fixture
-def new_tab(browser, server, tmp_path):
+def new_tab(tabs, server, tmp_path):
     """Open tabs of one browser. A test fails if any of them logs an error or reaches for another origin."""
-    # A spinner would have the page drawn 60 times a second while a test waits.
-    context, tabs = browser.new_context(viewport={"width": 1400, "height": 900}, reduced_motion="reduce"), []
-
-    def new_tab(at=server):
-        tabs.append(Bench(at, context, tmp_path))
-        return tabs[-1]
-
-    yield new_tab
-    context.close()
-    assert [fault for tab in tabs for fault in tab.faults] == []
+    yield lambda at=server: tabs.lend(at, tmp_path)
+    assert tabs.take_back() == []
 
 
 @pytest.fixture

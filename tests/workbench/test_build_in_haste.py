@@ -235,7 +235,7 @@ def test_the_controls_of_the_model_and_of_time_act_once(bench):
     assert (bench.model.annotations.name, bench.model.variables) == ("Ward", ("Sex", "Flu", "Cure"))
     bench.page.locator(".surface").press("Escape")
     requests = []
-    bench.page.on("request", lambda request: requests.append(request.url))
+    bench.listen("request", lambda request: requests.append(request.url))
     bench.double_click(button(bench, "New model"))
     bench.settle()
     assert (sum("documents.new" in url for url in requests), bench.model.variables) == (1, ())

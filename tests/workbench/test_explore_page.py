@@ -283,7 +283,7 @@ def test_a_slow_answer_never_replaces_a_newer_one(bench):
 def test_a_second_tab_follows_the_first_and_cannot_overwrite_it(bench, new_tab):
     bench.open(ss.examples.asia())
     follower, deaf = new_tab(), new_tab()
-    deaf.page.add_init_script(
+    deaf.on_every_load(
         "BroadcastChannel = class { postMessage() {} };"
         "addEventListener('focus', event => event.stopImmediatePropagation())"
     )

@@ -8,7 +8,7 @@ import pytest
 
 import sepset as ss
 from sepset.workbench import uploads
-from tests.support.workbench import Refused
+from tests.support.workbench import Api, Refused, serving
 
 
 @pytest.fixture
@@ -59,6 +59,32 @@ def test_the_page_may_load_nothing_from_elsewhere_and_not_be_framed(api):
     assert set(policy.values()) == {"'self'", "'none'"}
     assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
     assert headers["referrer-policy"] == "no-referrer"
+
+
+def test_only_the_packages_files_may_be_cached_and_no_later_server_has_their_addresses(api, server, state_folder):
+    def caching(method, address):
+        return api.http.request(method, address).headers["cache-control"]
+
+    static = f"/static/{server.token}"
+    assert {caching("GET", f"{static}/{name}") for name in ("main.js", "style.css")} == {
+        "private, max-age=86400, immutable"
+    }
+    assert {caching("GET", address) for address in ("/", f"{static}/none.js", "/static/wrong/main.js")} == {"no-store"}
+    assert caching("POST", "/api/documents.start") == "no-store"
+    with serving(state_folder) as later, (other := Api(later)).http:
+        assert static in api.http.get("/").text
+        assert static not in other.http.get("/").text
+
+
+@pytest.mark.parametrize("script", ["fetch(address).catch(() => {})", "location.assign(address)"])
+def test_a_page_that_reaches_for_another_origin_would_fail_its_test(bench, server, script):
+    bench.visit()
+    with bench.page.expect_event("console" if "fetch" in script else "framenavigated"):
+        bench.page.evaluate(f"address => void {script}", other := server.blank_url.replace("127.0.0.1", "localhost"))
+    bench.page.wait_for_load_state()
+    assert other in bench.faults[0]
+    bench.page.close()
+    bench.faults.clear()
 
 
 def test_only_the_packages_own_files_are_served(api, server, tmp_path):

@@ -169,7 +169,7 @@ def test_a_double_click_on_an_example_opens_it_once(bench):
     bench.visit()
     bench.delay_replies()
     opened = []
-    bench.page.on("request", lambda request: "open_example" in request.url and opened.append(request))
+    bench.listen("request", lambda request: "open_example" in request.url and opened.append(request))
     bench.double_click(bench.page.get_by_role("button", name="Asia"))
     bench.node("lung").wait_for()
     assert len(opened) == 1

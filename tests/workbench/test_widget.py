@@ -21,7 +21,7 @@ NOTEBOOK = """async ([source, height]) => {
 }"""
 
 
-def test_clicks_reach_python_and_python_reaches_every_view(browser):
+def test_clicks_reach_python_and_python_reaches_every_view(tabs):
     widget, events, faults = Widget(ss.examples.asia(), height=500), [], []
     widget.send = lambda message: events.append(["msg:custom", message])
     widget.observe(lambda _: events.append(["change:revision", None]), "revision")
@@ -31,7 +31,8 @@ def test_clicks_reach_python_and_python_reaches_every_view(browser):
         widget._handle_custom_msg(request, [])
         return events
 
-    page = browser.new_page(viewport={"width": 1100, "height": 1100})
+    page = tabs.context.new_page()
+    page.set_viewport_size({"width": 1100, "height": 1100})
     page.on("pageerror", lambda fault: faults.append(fault))
     page.on("request", lambda request: request.url.startswith("blob:") or faults.append(request.url))
     page.expose_function("toKernel", to_kernel)
@@ -51,6 +52,7 @@ def test_clicks_reach_python_and_python_reaches_every_view(browser):
     page.keyboard.press("Control+z")
     expect(lungs).to_contain_text(["48.9%"] * 2)
     assert (widget.revision, faults) == (4, [])
+    page.close()
 
 
 def test_a_widget_shows_a_case_of_any_kind_and_keeps_nothing_in_the_users_folder(state_folder):

@@ -24,6 +24,9 @@ from sepset.workbench.refusals import StaleError, explained
 from sepset.workbench.wire import decoded_arguments
 from sepset.workbench.workspace import Workspace
 
+# The address of a file holds the token, which is new at every start. So no upgrade meets an old file in the cache.
+CACHED = {"Cache-Control": "private, max-age=86400, immutable"}
+
 
 def application(workspace: Workspace, token: str, port: int) -> ASGIApp:
     """Return the application for a server on this port of the loopback address."""
@@ -35,10 +38,10 @@ def application(workspace: Workspace, token: str, port: int) -> ASGIApp:
 
     async def asset(request: Request) -> Response:
         if (name := request.path_params["name"]) == "style.css":
-            return Response(style_sheet(), media_type="text/css")
+            return Response(style_sheet(), headers=CACHED, media_type="text/css")
         if name not in files:
             return PlainTextResponse("There is no such file.", 404)
-        return Response(files[name].read_bytes(), media_type=TYPES[files[name].suffix])
+        return Response(files[name].read_bytes(), headers=CACHED, media_type=TYPES[files[name].suffix])
 
     async def act(request: Request) -> Response:
         try:
