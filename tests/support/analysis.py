@@ -69,8 +69,8 @@ def press(bench, name, group=None):
 def numbers(bench, label, attribute):
     """Return the floats behind the items of a list or the cells of a table."""
     bench.settle()
-    found = bench.page.locator(f'[aria-label="{label}"] [data-{attribute}]').all()
-    return [float(item.get_attribute(f"data-{attribute}")) for item in found]
+    found = bench.page.locator(f'[aria-label="{label}"] [data-{attribute}]')
+    return list(map(float, found.evaluate_all("(items, name) => items.map((item) => item.dataset[name])", attribute)))
 
 
 def table_of(model, path, rows=2000, seed=0):

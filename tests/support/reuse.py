@@ -18,6 +18,13 @@ GRACE_SECONDS = 1
 # Fewer processes pass fewer messages, which spares a quarter of the work of opening a page.
 FEW_PROCESSES = ["--in-process-gpu", "--disable-site-isolation-trials", "--enable-features=NetworkServiceInProcess2"]
 
+# No test looks at pixels, and to fill them is a quarter of the browser's work. Take this off to make a screenshot.
+TRANSPARENT = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("body, dialog, ::backdrop { opacity: 0 }");
+  document.adoptedStyleSheets = [sheet];
+}"""
+
 # A tab keeps its process, and so the compiled scripts, only among pages of one origin and one opener policy.
 BLANK = HTMLResponse(
     '<!doctype html><link rel="icon" href="data:,">',
@@ -101,6 +108,7 @@ def lasting_context():
             reduced_motion="reduce",  # A spinner would have the page drawn 60 times a second while a test waits.
         )
         try:
+            context.add_init_script(TRANSPARENT)
             yield context
         finally:
             context.close()

@@ -259,8 +259,14 @@ class Bench(Opened):
         """Click as a hand does: at one point though the page may move, and `gap` ms apart however busy the machine."""
         place, start = self.middle(locator), time.time()
         for turn, count in enumerate(counts):
-            self.page.wait_for_timeout(gap if turn else 0)
+            if turn:
+                self.page.wait_for_timeout(gap)
             self.click_at(place, count, start + turn * gap / 1000)
+
+    def close(self):
+        """Close the tab as its user would, and wait until it has gone."""
+        with self.page.expect_event("close"):
+            self.page.close(run_before_unload=True)
 
     def reload(self):
         self.page.reload()

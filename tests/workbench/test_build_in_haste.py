@@ -128,6 +128,7 @@ def test_a_network_is_built_by_typing_without_a_pause(bench):
         "0.01",
         "Enter",
     )
+    bench.settle()
     bench.node("Alarm").locator("[data-probability^='0.45']").wait_for()
     assert bench.model.table("Alarm").tolist() == [[0.9, 0.1], [0.01, 0.99]]
 

@@ -64,28 +64,16 @@ def advice(bench):
     return numbers(bench, "Tests", "net"), numbers(bench, "Actions", "utility")
 
 
-@pytest.fixture
-def advised(bench):
-    """The advice once a cost and the worths have been typed."""
+def test_the_advice_from_typed_costs_and_worths_outlasts_each_renaming_and_a_saved_file(bench):
     bench.open(clinic(), "diagnose")
     price(bench, xray=2)
     weigh(bench)
-    assert advice(bench)[1] == near([84.175, 94.5])
-    return advice(bench)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [(rename_node, "xray", "scan"), (rename_node, "lung", "cancer"), (rename_state, "lung", "yes", "present")],
-    ids=["test", "diagnosis", "state"],
-)
-def test_a_renaming_leaves_the_advice_as_it_was(bench, advised, change):
-    edit(bench, *change)
-    assert advice(bench) == advised
-
-
-def test_a_saved_file_gives_the_same_advice(bench, advised):
-    bench.open(ss.load(bench.saved()), "diagnose")
+    advised, saved = advice(bench), bench.saved()
+    assert advised[1] == near([84.175, 94.5])
+    for change in (rename_node, "xray", "scan"), (rename_state, "lung", "yes", "ill"), (rename_node, "lung", "cancer"):
+        edit(bench, *change)
+        assert advice(bench) == advised, change
+    bench.open(ss.load(saved), "diagnose")
     assert advice(bench) == advised
 
 
@@ -193,7 +181,7 @@ def test_what_is_being_typed_outlasts_escape_and_a_closed_tab_and_a_typo_is_repo
     expect(bench.page.get_by_text("“8s” is not one clear number")).to_be_visible()
     press(bench, "Weigh actions…")
     bench.page.get_by_label("Worth of wait if no").fill("100")
-    bench.page.close(run_before_unload=True)
+    bench.close()
     until(lambda: bench.model.annotations.notes["lung"].worths["wait"], bool, 30)
     (other := new_tab()).visit(f"#{bench.id}/diagnose")
     assert note(other, "lung").worths == {"treat": {"yes": 70}, "wait": {"no": 100}}

@@ -150,6 +150,7 @@ def test_the_checks_are_the_librarys_and_all_outlasts_a_restart(state_folder, tm
         assert (api("learn.study"), api("learn.result")) == (study, result)
 
 
+@pytest.mark.usefixtures("prompt_jobs")
 def test_a_finished_job_leaves_newer_edits_and_the_users_model_alone(api, lawn):
     api.open(asia := ss.examples.asia())
     upload(api, lawn)
@@ -203,6 +204,7 @@ def test_a_dynamic_model_is_fitted_to_sequences(api, tmp_path):
     assert api.model == umbrella.fit(path, sequence="sequence", time="step")
 
 
+@pytest.mark.usefixtures("prompt_jobs")
 def test_a_job_that_fails_says_why_and_the_last_model_stays(api, tmp_path):
     api.open()
     wide = ss.Network({f"V{place}": ss.Table(["a", "b"], [0.5, 0.5]) for place in range(30)})
@@ -261,6 +263,7 @@ def test_scoring_names_an_unknown_value_and_leaves_impossible_rows_empty(api, tm
     assert scored["bronc=yes"].to_list() == [None, pytest.approx(expected)]
 
 
+@pytest.mark.usefixtures("prompt_jobs")
 def test_scores_that_are_out_of_date_are_not_given_and_removed_rows_leave_no_copy(api, tmp_path):
     api.open(ss.examples.sprinkler())
     (path := tmp_path / "new.csv").write_text("Name,Wet\nPrivate Person,yes\n")

@@ -84,6 +84,7 @@ def test_a_cancelled_run_leaves_the_last_finished_preview(bench, lawn):
     assert bench.model == guessed()
 
 
+@pytest.mark.usefixtures("prompt_jobs")
 def test_a_fitted_model_of_the_users_is_not_replaced_unasked(bench, lawn):
     bench.open(guessed(), "learn")
     drop(bench, lawn)

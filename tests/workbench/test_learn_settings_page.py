@@ -186,7 +186,7 @@ def test_what_is_under_way_or_half_typed_outlasts_the_tab(bench, lawn):
     for name in ("Cloudy", "Rain", "Wet"):
         bench.page.get_by_label(f"Use {name}").uncheck()
     bench.page.get_by_label("Folds", exact=True).fill("7")
-    bench.page.close(run_before_unload=True)
+    bench.close()
     settings = until(lambda: settings_of(bench), lambda settings: settings["folds"] == 7, patience=30)
     assert settings["left_out"] == ["Cloudy", "Rain", "Wet"]
 
