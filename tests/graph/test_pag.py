@@ -47,6 +47,8 @@ def test_what_it_identifies_holds_in_the_true_graph(seed):
             assert x not in dag.ancestors(y) or is_backdoor_set(dag, x, y, adjusted)
         if pag.identifies(x, y):
             assert identify(dag, x, y).identifiable
+    pairs = [(x, y) for y in pag.nodes for x in pag.possible_causes(y)]
+    assert pag.identified_effects() == tuple(pair for pair in pairs if pag.identifies(*pair))
 
 
 def test_an_arc_identifies_its_effect_only_if_it_is_visible():

@@ -6,7 +6,13 @@ from itertools import combinations, count
 from typing import Any
 
 from sepset.errors import ModelError, QueryError, listing
-from sepset.graph.ancestral.identification import adjustment_candidate, first_steps, is_identified, possible_ancestors
+from sepset.graph.ancestral.identification import (
+    adjustment_candidate,
+    first_steps,
+    identified_outcomes,
+    is_identified,
+    possible_ancestors,
+)
 from sepset.graph.ancestral.marks import ARROW, CIRCLE, TAIL, Mark, Marks, is_open
 from sepset.graph.ancestral.orientation import apply_zhang_rules, orient_colliders
 from sepset.graph.d_separation import connected_ids
@@ -111,8 +117,9 @@ class PAG(NamedGraph):
 
     def identified_effects(self) -> tuple[Arc, ...]:
         """Return each (treatment, outcome) whose effect may be other than none, and is identified."""
-        pairs = ((cause, node) for node in self.nodes for cause in self.possible_causes(node))
-        return tuple(pair for pair in pairs if self.identifies(*pair))
+        causes = () if self._selection else range(len(self.nodes))
+        pairs = sorted((outcome, cause) for cause in causes for outcome in identified_outcomes(self._marks, cause))
+        return tuple((self.nodes[cause], self.nodes[outcome]) for outcome, cause in pairs)
 
     def adjustment_set(self, treatment: str, outcome: str) -> tuple[str, ...] | None:
         """Return a set that removes all confounding when adjusted for, in every member; None if there is none."""

@@ -8,7 +8,7 @@ import graphlib
 import itertools
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, reduce
 from typing import NamedTuple
@@ -196,15 +196,22 @@ class _Search:
         price = math.log2(self.plans[free].schedule.tree.work + RUN_COST)
         if sum(bits[decision] for decision in others) + price > math.log2(MOST_SEARCH):
             return None
-        every = [itertools.product(self.options[decision].tolist(), repeat=rows[decision]) for decision in others]
         best, kept = -math.inf, self.tables
-        for combination in itertools.product(*every):
-            for decision, picks in zip(others, combination, strict=True):
-                self._adopt(decision, np.array(picks).reshape(self.policies[decision].shape[:-1]))
+        for _ in self._adopting_each(others):
             if _exceeds(utility := self.improve(free, best), best):
                 best, kept = utility, self.tables.copy()
         self.tables[:] = kept
         return best
+
+    def _adopting_each(self, decisions: list[int]) -> Iterator[None]:
+        """Yield with each combination of these decisions' policies in place. Only those that change are written."""
+        if not decisions:
+            yield
+            return
+        shape = self.policies[decisions[0]].shape[:-1]
+        for picks in itertools.product(self.options[decisions[0]].tolist(), repeat=math.prod(shape)):
+            self._adopt(decisions[0], np.array(picks).reshape(shape))
+            yield from self._adopting_each(decisions[1:])
 
     def choices(self) -> dict[int, Choice]:
         """Return the policies as they stand."""

@@ -38,15 +38,21 @@ def is_identified(marks: Marks, treatments: Set[int], outcomes: Set[int]) -> boo
     return _follows(marks, possible_ancestors(marks, outcomes, everything - treatments), everything)
 
 
+def identified_outcomes(marks: Marks, treatment: int) -> set[int]:
+    """Return the nodes on which the treatment may have an effect, and for which that is identified."""
+    others = set(range(len(marks))) - {treatment}
+    onward = links_where(marks, may_be_arc, others)
+    # No effect is identified that may begin with an edge that is not visible. All are, if their joint one is.
+    doubtful = reached(onward, [node for node in onward[treatment] if not is_visible(marks, treatment, node)])
+    outcomes = reached(onward, onward[treatment]) - doubtful
+    if outcomes and is_identified(marks, {treatment}, outcomes):
+        return outcomes
+    return {node for node in outcomes if is_identified(marks, {treatment}, {node})}
+
+
 def _follows(marks: Marks, part: set[int], whole: set[int]) -> bool:
     """Tell whether the distribution of `part`, with all else set, follows from that of `whole`."""
-    whole = set(whole)
-    while part and part != whole:
-        bucket = _removable(marks, part, whole)
-        if bucket is None:
-            break
-        whole -= bucket
-    else:
+    if not part or part == (whole := _after_setting(marks, part, whole)):
         return True
     for bucket in _buckets(marks, part):
         region = _region(marks, bucket, part)
@@ -56,14 +62,20 @@ def _follows(marks: Marks, part: set[int], whole: set[int]) -> bool:
     return False
 
 
-def _removable(marks: Marks, part: set[int], whole: set[int]) -> set[int] | None:
-    """Return a bucket outside `part` that can be set: none of its possible children may be confounded with it."""
-    for bucket in _buckets(marks, whole):
-        if bucket.isdisjoint(part):
+def _after_setting(marks: Marks, part: set[int], whole: set[int]) -> set[int]:
+    """Return `whole` less the buckets outside `part` that can be set, one after another.
+
+    A bucket can be set if none of its possible children may be confounded with it. That never gets harder as others go.
+    """
+    whole, before = set(whole), 0
+    outside = [bucket for bucket in _buckets(marks, whole) if bucket.isdisjoint(part)]
+    while len(whole) != before:
+        before, outside = len(whole), [bucket for bucket in outside if bucket <= whole]
+        for bucket in outside:
             children = {other for node in bucket for other in marks[node] if may_be_arc(marks, node, other)}
             if children & _possibly_confounded(marks, bucket, whole) <= bucket:
-                return bucket
-    return None
+                whole -= bucket
+    return whole
 
 
 def _buckets(marks: Marks, within: set[int]) -> list[set[int]]:
