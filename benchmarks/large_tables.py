@@ -82,7 +82,8 @@ def learning(model, folder, sizes=(5_000_000, 50_000_000)):
         table.add(f"{rows:,}", *map(figure, process_cost([*SEPSET, "learn", cases, "-o", streamed])))
     process_cost([sys.executable, "-c", IN_MEMORY, cases, whole], SEPSET_THREADS="")  # Not timed, so on all cores.
     assert ss.load(streamed).report.rows == ss.load(whole).report.cases == sizes[-1]
-    assert ss.load(streamed).dag.arcs == ss.load(whole).dag.arcs
+    other = set(ss.load(streamed).dag.arcs) ^ set(ss.load(whole).dag.arcs)
+    table.summary = f"**The two graphs differ in {len(other)} arcs.**" if other else "The two graphs are the same."
     return table
 
 

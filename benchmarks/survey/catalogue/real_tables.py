@@ -23,12 +23,15 @@ def skewed(families, rows, rng):
 
 
 @made
-def mixed(skewed, middle, last):
-    """The same, with `middle` and every third column as labels, and every other third bent."""
+def mixed(skewed, middle, last, rng):
+    """The same, with `middle` and every third column as noisy labels, and every other third bent."""
     labelled = {middle, *skewed.columns[1::3]} - {last}
     bent = set(skewed.columns[2::3]) - labelled
     return skewed.with_columns(
-        *(pl.when(pl.col(name) > 0).then(pl.lit("s0")).otherwise(pl.lit("s1")).alias(name) for name in labelled),
+        *(
+            pl.Series(name, np.where(skewed[name].to_numpy() > rng.normal(0, 4, len(skewed)), "s0", "s1"))
+            for name in sorted(labelled)
+        ),
         *((pl.col(name) / 3).exp() for name in bent),
     )
 
@@ -104,8 +107,9 @@ ENTRIES = [
     Entry("learning.impute, learned", CASES, lambda aimed, mixed_holey: learning.impute(aimed, mixed_holey)),
     Entry(
         "learning.credible_intervals, learned",
-        FEW_COLUMNS,
+        CASES,
         lambda aimed, one_case, middle: learning.credible_intervals(aimed.given(one_case), middle),
+        needs=1,
     ),
     Entry("save, learned", CASES, lambda aimed, folder: ss.save(aimed, folder / "aimed.json")),
     Entry(
