@@ -1,6 +1,7 @@
 """Posteriors and completions for the rows of a table, whatever their patterns of missing values.
 
-Rows that need about as many particles go through together. One whose weights degenerate is run again with more.
+Rows that need about as many particles go through together. One whose weights degenerate, or whose answer
+is noisy, is run again with more.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,13 +24,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MOST_ENUMERATED = 256
-SIZES = (64, 512, 4096)
+SIZES = (64, 256, 512, 1024, 4096)
 """The particles of a sampled group, at the first attempt and at later ones."""
-DRAWS = 48
-"""The particles on which a target with unknown parents is evaluated."""
+DRAWN_SHARE = 0.75
+"""A target with unknown parents is evaluated on this share of as many."""
+PROBABILITY_ERROR, MEAN_ERROR = 0.05, 0.1
+"""A row whose error may be greater is run again, with as many more particles as should bring it within these."""
 ENOUGH_EFFECTIVE, AMPLE_EFFECTIVE, TOLERANCE = 8, 24, 0.05
 """A row is run again below the first effective sample size; or the second, if its error may pass the tolerance."""
-FEWEST_EFFECTIVE = 4
+GROWTH = 8  # Of the particles of such a row.
+FEWEST_EFFECTIVE, MOST_SHORTFALL = 4, 4
 BATCH_PARTICLES, BATCH_CELLS = 2**17, 2**23
 PORTION = 2**15
 
@@ -42,6 +46,8 @@ class RowAnswers(NamedTuple):
     logs: Floats
     errors: Floats
     """About the largest standard error of a probability, or of a mean in standard deviations; NaN if exact."""
+    shortfalls: Floats
+    """How many times the particles would bring every error within its limit."""
     reliable: Flags
 
 
@@ -83,7 +89,7 @@ def row_posteriors(network: "Network", values: Floats, query: Query, seed: int =
     heights = [int(own.sizes[target]) or 2 for target in query.targets]
     spans = dict(zip(query.targets, map(slice, np.cumsum([0, *heights]), np.cumsum(heights)), strict=False))
 
-    def read(particles: Population, pooled: bool) -> RowAnswers:
+    def read(particles: Population, pooled: bool, size: int) -> RowAnswers:
         count = particles.values.shape[1]
         posteriors, errors = np.empty((sum(heights), count)), np.where(particles.estimated & query.weighed, 0.0, np.nan)
         for target, span in spans.items():  # Where a target is known, it is certain.
@@ -91,16 +97,18 @@ def row_posteriors(network: "Network", values: Floats, query: Query, seed: int =
             posteriors[span] = (
                 known == np.arange(own.sizes[target])[:, None] if own.sizes[target] else [known, 0 * known]
             )
-        noise = 1 / np.maximum(particles.effective, 1)
-        for average in averages(particles, None if pooled else DRAWS * effort):
-            at, draws = average.at.rows, average.is_barren / (DRAWS * effort)
+        noise, shortfalls, draws = 1 / np.maximum(particles.effective, 1), np.zeros(count), int(DRAWN_SHARE * size)
+        for average in averages(particles, None if pooled else draws):
+            at, limit = average.at.rows, PROBABILITY_ERROR if own.sizes[average.target] else MEAN_ERROR
             posteriors[spans[average.target], at] = average.values.T
-            own_errors = np.where(average.estimated, np.sqrt(average.spreads * (noise[at] + draws)), np.nan)
-            errors[at] = np.fmax(errors[at], own_errors)
+            variances = np.where(average.estimated, average.spreads * (noise[at] + average.is_barren / draws), np.nan)
+            errors[at] = np.fmax(errors[at], np.sqrt(variances))
+            shortfalls[at] = np.fmax(shortfalls[at], variances / limit**2)
         posteriors[:, particles.log_evidence == -np.inf] = np.nan
-        return RowAnswers(posteriors, particles.log_evidence, errors, particles.effective >= FEWEST_EFFECTIVE)
+        reliable = (particles.effective >= FEWEST_EFFECTIVE) & (shortfalls <= MOST_SHORTFALL)
+        return RowAnswers(posteriors, particles.log_evidence, errors, shortfalls, reliable)
 
-    found = RowAnswers(np.empty((sum(heights), rows)), np.empty(rows), np.empty(rows), np.empty(rows, bool))
+    found = RowAnswers(np.empty((sum(heights), rows)), *(np.empty(rows, kind) for kind in (float, float, float, bool)))
     for at, answers in _run(own, values, query, MOST_ENUMERATED * effort, seed, effort, read):
         for whole, part in zip(found, answers, strict=True):
             whole[..., at] = part
@@ -122,7 +130,7 @@ def completions(
     """
     own, variables = families(network), range(len(network.variables))
 
-    def read(particles: Population, pooled: bool) -> tuple[Ints, list[Column], Floats, Floats]:
+    def read(particles: Population, pooled: bool, _size: int) -> tuple[Ints, list[Column], Floats, Floats]:
         if not pooled:
             particles.combine(draws)
         at = particles.select(np.arange(len(particles.main)), particles.main)
@@ -150,18 +158,22 @@ def _run(
     most_pooled: int,
     seed: int,
     effort: int,
-    read: Callable[[Population, bool], T],
+    read: Callable[[Population, bool, int], T],
     streams: Ints | None = None,
 ) -> Iterator[tuple[Ints, T]]:
     """Yield rows and what is `read` from their particles. A row that is yielded again has a better answer."""
 
-    def run(portion: Floats, needs: Relevance, streams: Ints, batch: tuple[Ints, int]) -> tuple[Ints, Ints, T]:
-        rows, size = batch
-        particles = Population(network, portion[:, rows], query, needs.of_rows(rows), size, streams[rows], seed)
-        found = read(particles, bool(needs.pooled[rows[0]]))
+    def run(
+        portion: Floats, needs: Relevance, streams: Ints, size: int, batch: tuple[Ints, int]
+    ) -> tuple[Ints, Floats, T]:
+        """Return the rows, how many times the particles each wants, and what is read."""
+        rows, room = batch
+        particles = Population(network, portion[:, rows], query, needs.of_rows(rows), room, streams[rows], seed)
+        found = read(particles, bool(needs.pooled[rows[0]]), size)
         is_close = isinstance(found, RowAnswers) and not query.weighed and found.errors < TOLERANCE
         enough = np.where(is_close, ENOUGH_EFFECTIVE, AMPLE_EFFECTIVE) * effort
-        return rows, rows[(particles.effective < enough) & ~particles.ruled_out], found
+        shortfalls = found.shortfalls.clip(max=GROWTH) if isinstance(found, RowAnswers) else 0
+        return rows, np.where(particles.effective < enough, GROWTH, shortfalls) * ~particles.ruled_out, found
 
     for first, stop in chunks(values.shape[1], PORTION):
         portion = values[:, first:stop]
@@ -170,14 +182,12 @@ def _run(
         by_gaps = (np.array(network.keys) % STREAMS) @ np.isnan(portion) % STREAMS
         own_streams = by_gaps if streams is None else streams[first:stop]
 
-        pending = np.arange(stop - first)
-        for size in SIZES:
-            again = [pending[:0]]
-            batches = _batches(needs, pending, size * effort, most_pooled, len(values))
-            for rows, weak, found in parallel_map(partial(run, portion, needs, own_streams), batches):
-                again.append(weak)
+        attempts = np.zeros(stop - first, np.int64)
+        for attempt, size in enumerate(SIZES):
+            batches = _batches(needs, np.flatnonzero(attempts == attempt), size * effort, most_pooled, len(values))
+            for rows, growths, found in parallel_map(partial(run, portion, needs, own_streams, size * effort), batches):
+                attempts[rows] = np.searchsorted(SIZES[:-1], size * growths)
                 yield first + rows, found
-            pending = np.concatenate(again)
 
 
 def _batches(needs: Relevance, rows: Ints, size: int, most_pooled: int, variables: int) -> Iterator[tuple[Ints, int]]:
@@ -188,6 +198,6 @@ def _batches(needs: Relevance, rows: Ints, size: int, most_pooled: int, variable
     for room in np.unique(rooms).tolist():
         for is_pooled in (True, False):
             own = rows[(rooms == room) & (pooled == is_pooled)]
-            width = room if is_pooled else max(room, DRAWS)
+            width = room if is_pooled else max(room, int(DRAWN_SHARE * size))
             for start, stop in chunks(len(own), max(min(BATCH_PARTICLES, BATCH_CELLS // variables) // width, 1)):
                 yield own[start:stop], room
