@@ -9,6 +9,8 @@ stratified quantiles. As soon as the last unknown parent of a finding e has join
 While the branches fit in the room that there is, this is enumeration, and exact. The groups are then combined at
 random, and barren variables are drawn forwards in a Latin hypercube.
 
+A number that an earlier run found to be narrowly placed is drawn mostly from there: see `proposals`.
+
 Random numbers depend on the seed, the variable and the row's stream alone, so no row's answer depends on another's.
 
 >>> import sepset as ss
@@ -25,10 +27,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sepset.inference.particles.proposals import FIELDS, ONE_IN, Proposals, fitted_proposals
 from sepset.inference.particles.relevance import BARREN, Families, Query, Relevance
 from sepset.inference.particles.resampling import branch, systematic
 from sepset.model.distributions.distribution import Column, states_at
-from sepset.runtime.arrays import Floats, Ints
+from sepset.runtime.arrays import Flags, Floats, Ints
 
 STREAMS = 16
 CHOOSING, DRAWING, COMBINING = range(3)  # Each variable has random numbers for each of these.
@@ -50,14 +53,26 @@ class Selection(NamedTuple):
 
 
 class Population:
-    """The particles of some rows, `size` at most in each group. `values` is [variable, row], with NaN for unknown."""
+    """The particles of some rows, `size` at most in each group. `values` is [variable, row], with NaN for unknown.
+
+    `fitted` is [field, variable, row]: the `proposals` of an earlier run.
+    """
 
     def __init__(
-        self, network: Families, values: Floats, query: Query, needs: Relevance, size: int, streams: Ints, seed: int
+        self,
+        network: Families,
+        values: Floats,
+        query: Query,
+        needs: Relevance,
+        size: int,
+        streams: Ints,
+        seed: int,
+        fitted: Floats | None = None,
     ) -> None:
         self.network, self.values, self.query, self.size = network, values, query, size
         self._streams, self._seed = streams, seed
         variables, rows = values.shape
+        self._fitted, self._looking_ahead = fitted, dict[int, Proposals]()
         self.unknown, self._barren = np.isnan(values), needs.groups == BARREN
 
         used = np.zeros((rows, variables + 1), bool)
@@ -122,6 +137,15 @@ class Population:
             found = found * np.exp(self.query.likelihoods[variable])
         return np.broadcast_to(found, (int(at.counts.sum()), found.shape[1]))
 
+    def proposals(self, row: int) -> Floats:
+        """Return [field, variable]: where another run of a row should draw its numbers. Ask before `combine`."""
+        found, order = np.full((FIELDS, len(self.values)), np.nan), np.array(self.network.order)
+        numbers = order[(self.unknown[:, row] & (self.groups[:, row] >= 0) & (self.network.sizes == 0))[order]]
+        for group in np.unique(self.groups[numbers, row]):
+            own = numbers[self.groups[numbers, row] == group]
+            found[:, own] = fitted_proposals(own, self._store[self._cells[own, row]], self._logs[group])
+        return found
+
     def combine(self, size: int) -> None:
         """Turn each row's groups into one of `size` equal particles, and draw its barren variables."""
         rows, streams = self.values.shape[1], self._streams
@@ -179,6 +203,7 @@ class Population:
                     logs = self._logs[at.groups]
                     logs[at.alive] += self._log_likelihoods(child, at)
                     self._logs[at.groups] = logs
+            self._stop_looking_ahead(waiting)
             self._measure(groups[self.sampled[groups]])
 
     def _branch(self, variable: int, at: Selection) -> None:
@@ -207,7 +232,37 @@ class Population:
         edges = strata_edges(self.size)
         widths = np.diff(edges)
         self._logs[groups] = totals[:, None] + np.log(widths)[strata]
-        self._set_quantiles(variable, self.select(rows, groups), edges[strata] + widths[strata] * offsets[:, None])
+        shares = edges[strata] + widths[strata] * offsets[:, None]
+        self._set_quantiles(variable, self.select(rows, groups), shares)
+        if self._fitted is not None and variable not in self.network.without_density:
+            drawn = self._store[self._cells[variable, rows]]
+            chosen, proposals = Proposals.worth_using(rows, self._fitted[:, variable, rows], drawn)
+            if chosen.any():
+                self._draw_from(proposals, variable, shares[chosen], strata[chosen] % ONE_IN > 0)
+
+    def _draw_from(self, proposals: Proposals, variable: int, shares: Floats, is_replaced: Flags) -> None:
+        at = self.select(proposals.rows, self.groups[variable, proposals.rows])
+        (drawn, partners), cells = self._with_partners(variable, proposals), self._cells[variable, at.rows]
+        values = np.where(is_replaced, proposals.quantiles(shares.clip(1 - NEAR_ONE, NEAR_ONE), partners), drawn)
+        self._store[cells] = values
+        priors = self._log_likelihoods(variable, at).reshape(values.shape)
+        logs = priors - proposals.log_mixture(values, partners, priors) + proposals.log_lookahead(values, partners)
+        self._logs[at.groups] += logs
+        self._store[cells] = np.where(priors > -np.inf, values, drawn)  # No child is given an impossible value.
+        self._looking_ahead[variable] = proposals
+
+    def _stop_looking_ahead(self, waiting: Ints) -> None:
+        """Take the stand-ins out of the weights where a variable's findings have been weighed."""
+        for variable, proposals in self._looking_ahead.items():
+            within = np.ix_(self.network.children[variable], proposals.rows)
+            if (is_done := (self.unknown[within] | (waiting[within] == 0)).all(axis=0)).any():
+                done, self._looking_ahead[variable] = proposals.only(is_done), proposals.only(~is_done)
+                self._logs[self.groups[variable, done.rows]] -= done.log_lookahead(*self._with_partners(variable, done))
+
+    def _with_partners(self, variable: int, proposals: Proposals) -> tuple[Floats, Floats]:
+        """Return [row, particle]: the values of a variable, and those of its partners."""
+        rows = proposals.rows
+        return self._store[self._cells[variable, rows]], self._store[self._cells[proposals.partners, rows]]
 
     def _draw_forwards(self, variable: int, at: Selection) -> None:
         strata, offsets = self._strata(variable, COMBINING, self.size, self._streams[at.rows])

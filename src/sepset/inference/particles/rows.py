@@ -5,6 +5,7 @@ is noisy, is run again with more.
 """
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from sepset.inference.particles.averages import averages
 from sepset.inference.particles.population import STREAMS, Population
+from sepset.inference.particles.proposals import stacked
 from sepset.inference.particles.relevance import Families, Query, Relevance, families, relevance
 from sepset.model.distributions.distribution import Column
 from sepset.runtime.arrays import Flags, Floats, Ints
@@ -24,15 +26,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MOST_ENUMERATED = 256
-SIZES = (64, 256, 512, 1024, 4096)
+SIZES = (64, 256, 512, 1024, 2048, 4096)
 """The particles of a sampled group, at the first attempt and at later ones."""
 DRAWN_SHARE = 0.75
 """A target with unknown parents is evaluated on this share of as many."""
-PROBABILITY_ERROR, MEAN_ERROR = 0.05, 0.1
+PROBABILITY_ERROR, MEAN_ERROR = 0.05, 0.075
 """A row whose error may be greater is run again, with as many more particles as should bring it within these."""
 ENOUGH_EFFECTIVE, AMPLE_EFFECTIVE, TOLERANCE = 8, 24, 0.05
 """A row is run again below the first effective sample size; or the second, if its error may pass the tolerance."""
-GROWTH = 8  # Of the particles of such a row.
+WEAK_SHARE = 0.25  # Particles that are worth less than this share of their number give the next run its proposals.
+GROWTH = 4  # Of the particles of such a row.
 FEWEST_EFFECTIVE, MOST_SHORTFALL = 4, 4
 BATCH_PARTICLES, BATCH_CELLS = 2**17, 2**23
 PORTION = 2**15
@@ -61,6 +64,14 @@ class Completions(NamedTuple):
     """Those of a row sum to 1."""
     logs: Floats
     """The log probability of each row."""
+
+
+class _Portion(NamedTuple):
+    values: Floats
+    needs: Relevance
+    streams: Ints
+    proposals: dict[int, Floats]
+    """For some rows, what their last weak run has learned."""
 
 
 def values_of(network: "Network", table: "CodedTable") -> Floats:
@@ -163,29 +174,31 @@ def _run(
 ) -> Iterator[tuple[Ints, T]]:
     """Yield rows and what is `read` from their particles. A row that is yielded again has a better answer."""
 
-    def run(
-        portion: Floats, needs: Relevance, streams: Ints, size: int, batch: tuple[Ints, int]
-    ) -> tuple[Ints, Floats, T]:
+    def run(portion: _Portion, size: int, batch: tuple[Ints, int]) -> tuple[Ints, Floats, T]:
         """Return the rows, how many times the particles each wants, and what is read."""
-        rows, room = batch
-        particles = Population(network, portion[:, rows], query, needs.of_rows(rows), room, streams[rows], seed)
-        found = read(particles, bool(needs.pooled[rows[0]]), size)
+        (rows, room), needs = batch, portion.needs.of_rows(batch[0])
+        known, own_streams = portion.values[:, rows], portion.streams[rows]
+        fitted = stacked([*map(portion.proposals.get, rows.tolist())], len(values))
+        particles = Population(network, known, query, needs, room, own_streams, seed, fitted)
+        found = read(copy(particles), bool(needs.pooled[0]), size)  # Reading may combine the groups.
         is_close = isinstance(found, RowAnswers) and not query.weighed and found.errors < TOLERANCE
-        enough = np.where(is_close, ENOUGH_EFFECTIVE, AMPLE_EFFECTIVE) * effort
+        is_weak = particles.effective < np.where(is_close, ENOUGH_EFFECTIVE, AMPLE_EFFECTIVE) * effort
         shortfalls = found.shortfalls.clip(max=GROWTH) if isinstance(found, RowAnswers) else 0
-        return rows, np.where(particles.effective < enough, GROWTH, shortfalls) * ~particles.ruled_out, found
+        growths = np.where(is_weak, GROWTH, shortfalls) * ~particles.ruled_out
+        for place in np.flatnonzero((growths > 1) & (particles.effective < WEAK_SHARE * size)).tolist():
+            portion.proposals[int(rows[place])] = particles.proposals(place)
+        return rows, growths, found
 
     for first, stop in chunks(values.shape[1], PORTION):
-        portion = values[:, first:stop]
-        needs = relevance(network, portion, query, most_pooled)
+        own = values[:, first:stop]
         # A row's stream follows from its pattern of missing values, so its answer moves smoothly with its numbers.
-        by_gaps = (np.array(network.keys) % STREAMS) @ np.isnan(portion) % STREAMS
-        own_streams = by_gaps if streams is None else streams[first:stop]
-
+        by_gaps = (np.array(network.keys) % STREAMS) @ np.isnan(own) % STREAMS
+        needs = relevance(network, own, query, most_pooled)
+        portion = _Portion(own, needs, by_gaps if streams is None else streams[first:stop], {})
         attempts = np.zeros(stop - first, np.int64)
         for attempt, size in enumerate(SIZES):
             batches = _batches(needs, np.flatnonzero(attempts == attempt), size * effort, most_pooled, len(values))
-            for rows, growths, found in parallel_map(partial(run, portion, needs, own_streams, size * effort), batches):
+            for rows, growths, found in parallel_map(partial(run, portion, size * effort), batches):
                 attempts[rows] = np.searchsorted(SIZES[:-1], size * growths)
                 yield first + rows, found
 
