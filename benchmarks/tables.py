@@ -1,7 +1,9 @@
 """Turning frames and files into state numbers, beside the quickest ways that pandas and polars offer."""
 
+import gzip
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numba  # noqa: F401  Learning and prediction load it, and coding uses it once it is loaded.
@@ -9,10 +11,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from benchmarks.harness import Table, figure, process_cost, ratio, seconds
+from benchmarks.harness import SHARED, Table, figure, process_cost, ratio, seconds
 from sepset.data import Labels, code_table, frame_like, read_table, write_table
+from sepset.runtime.notices import holding_notices
 
 STATES = ("HIGH", "LOW", "NORMAL", "ZERO")
+REAL_FILES = ("credit-approval.tsv", "nhefs.csv", "sachs-continuous.tsv.gz", "bnlearn-alarm.csv.gz", "adult.tsv.gz")
 
 
 def random_table(rows, columns):
@@ -81,7 +85,8 @@ def files():
 def reading():
     table = Table(
         "`read_table`",
-        "Milliseconds to read a CSV file into a frame, beside `pandas.read_csv`.",
+        "Milliseconds to read a CSV file into a frame, beside `pandas.read_csv`. "
+        "The real files are unpacked first. Numba is loaded, as it is once anything has been learned.",
         ["Cells", "Rows x columns", "sepset", "pandas", "Ratio"],
     )
     random = np.random.default_rng(0)
@@ -96,6 +101,14 @@ def reading():
                 assert read_table(path).tail(50).rows() == frame.tail(50).rows()
                 ours, peer = (seconds(lambda read=read: read(path), 0.5) for read in (read_table, pd.read_csv))
                 table.add(kind, f"{rows:,} x 20", figure(ours * 1e3), figure(peer * 1e3), ratio(peer / ours))
+        for real in filter(Path.exists, (SHARED / "data" / name for name in REAL_FILES)):
+            path.write_bytes(gzip.decompress(real.read_bytes()) if real.suffix == ".gz" else real.read_bytes())
+            theirs = partial(pd.read_csv, path, sep="\t" if ".tsv" in real.suffixes else ",")
+            with holding_notices():
+                (rows, columns), ours = read_table(path).shape, seconds(partial(read_table, path), 0.3)
+            assert (rows, columns) == theirs().shape
+            peer, name = seconds(theirs, 0.3), real.name.partition(".")[0]
+            table.add(name, f"{rows:,} x {columns}", figure(ours * 1e3), figure(peer * 1e3), ratio(peer / ours))
     return table
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from sepset.data import code_table, read_table
 from sepset.data.cells import split_text
+from sepset.data.cells.searching import holds
 from sepset.data.cells.spelling import Markers
 from sepset.data.cells.split_text import SplitColumn, SplitText
 from sepset.errors import DataError
@@ -94,3 +95,10 @@ def test_a_small_file_does_not_wait_for_the_compiler(monkeypatch):
     monkeypatch.setattr(split_text.splitting.split_columns.dispatch, "is_kept", lambda: False)
     assert not split_text.splitting_pays(50_000)
     assert split_text.splitting_pays(2**30)
+
+
+@pytest.mark.parametrize("place", [0, 2**17 - 3, 2**17 - 1, 2**17, 2**18 - 4])
+def test_a_needle_is_found_wherever_it_stands(place):
+    hay = (b'"AN",N"A' * 2**15)[:place], b'"AN",N"A' * ((2**18 - 4 - place) // 8)
+    assert holds(b'"NA"'.join(hay), b'"NA"')
+    assert not holds(b",".join(hay), b'"NA"')

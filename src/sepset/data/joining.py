@@ -51,9 +51,16 @@ def shared_kind(kinds: Iterable[Kind]) -> Kind:
     return different.pop() if len(different) == 1 else "text"
 
 
-def whole_source(table: Table) -> Source:
-    """Read every part into memory."""
-    sources = list(parallel_map(lambda part: part.read(), table.each_part()))
+def whole_source(table: Table, briefly: bool = False) -> Source:
+    """Read every part into memory. A source that is needed only `briefly` may go back to its file for odd cells."""
+
+    def read(part: Part) -> Source:
+        source = part.read()
+        if briefly and not isinstance(part, Loaded) and isinstance(source.column, SplitColumns) and source.column.text:
+            source.column.text.let_go()
+        return source
+
+    sources = list(parallel_map(read, table.each_part()))
     if len(sources) == 1:
         return sources[0]
     sizes = [source.rows for source in sources]

@@ -17,7 +17,8 @@ from sepset.data.coding.labels import Groups, Reading, read_values
 from sepset.data.coding.matching import match_headers, match_values, valued_note
 from sepset.data.coding.survey import scanned_column
 from sepset.data.coding.tables import tell_missing
-from sepset.data.readers.files import open_source
+from sepset.data.joining import whole_source
+from sepset.data.readers.files import open_table
 from sepset.data.readers.layout import FileOptions
 from sepset.data.results import Labels, polars_series
 from sepset.data.source import LONG_COLUMN, Column, Dialect, Distinct, HasStates, Source, TableSource
@@ -74,7 +75,7 @@ def read_table(
         raise wrong_kind("model=", "a model", model)
     variables = model.variables if model is not None else ()
     options = FileOptions(sheet, separator, decimal, encoding, header_line, skip_lines, keep_lines)
-    table = open_source(data, options, model)
+    table = data if isinstance(data, Source) else whole_source(open_table(data, options, model), briefly=True)
     if counts := table.dialect.counts:
         notice(
             f"Column {counts!r} says how many cases each row stands for.",
@@ -135,9 +136,10 @@ class _ColumnReader:
             return None
         if not (column.has_more_numbers(MOST_WHOLE_CATEGORIES) or column.spells_numbers_once()):
             return None
-        if not plain.has_gaps:
-            return _Finished(pl.Series(name, column.numbers(np.int64 if plain.whole else np.float64)), 0)
-        series = pl.Series(name, column.numbers(), nan_to_null=True)
+        if plain.whole and not plain.has_gaps:
+            return _Finished(pl.Series(name, column.numbers(np.int64)), 0)
+        first, *others = (pl.Series(name, some, nan_to_null=plain.has_gaps) for some in column.numbers_in_place())
+        series = pl.concat([first, *others]) if others else first
         return _Finished(series.cast(pl.Int64) if plain.whole else series, plain.marked)
 
     def by_values(self, name: str, scanned: _Finished | _Unfinished) -> pl.Series:
@@ -206,8 +208,8 @@ class _ColumnReader:
     def _label_series(self, name: str, column: "Column | SplitColumn", found: Distinct, reading: Reading) -> pl.Series:
         """Return text, or an Enum where plain text would be understood differently when it is next read."""
         labels: Any = tuple(dict.fromkeys(label for label in reading.labels if label is not None))
-        as_text = False
-        if not reading.declared and Markers().texts.isdisjoint(labels):
+        as_text = not reading.declared and Markers().texts.isdisjoint(labels)
+        if as_text and not reading.plain:
             again = self._reading(name, Distinct(found.codes, labels, "text"), Markers(), Dialect(), None)
             as_text = bool(reading.stray) or (tuple(again.labels) == labels and not again.measured)
         if not as_text:

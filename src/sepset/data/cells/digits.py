@@ -93,7 +93,7 @@ def short_number(text: Bytes, start: int, length: int) -> tuple[float, int]:
         if not (wrong | u((first & u(0xF0FF) == 0) & (size > 1))):  # Nor may a digit follow a first zero.
             decimals = ((others * u(0x0706050403020100)) >> u(56)) & u(7)
             whole = _eight_digits((word & before) << u(8) | word & ~(before | point))
-            amount, mark = signed(whole) / _TENS[decimals] * (1 - 2 * negative), POINT * (others > 0)
+            amount, mark = signed(whole) / _TENS[decimals] * (1 - 2 * negative), POINT * signed(others > 0)
     return amount, mark
 
 

@@ -4,7 +4,8 @@ import math
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from sepset.data.cells import splitting
 from sepset.data.cells.digits import COMMA, POINT
 from sepset.data.cells.scanning import MOST_KEYS, look_up
+from sepset.data.cells.searching import count_of
 from sepset.data.cells.spelling import Markers, number, tidy
 from sepset.data.cells.splitting import EMPTY, FRACTIONAL, KEYS, LISTED, MANY_WORDS, MARKED, MARKS, PLACE, WORDS
 from sepset.data.source import Column, Distinct, Source
@@ -21,7 +23,6 @@ from sepset.runtime.arrays import Floats, Ints
 from sepset.runtime.compiling import plans
 
 _SEPARATORS = ",;\t| "  # None of these can be taken for part of a number.
-_IN_CACHE = 2**17
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 2**12, 64
 # The kernel is worth its start once polars would have parsed so many bytes. Each call of polars counts for some.
 _CALL, _REPAYS_NUMBA, _REPAYS_COMPILING, _REPAYS_COMPILING_ONCE = 2**19, 2**25, 2**23, 2**27
@@ -39,19 +40,11 @@ def splitting_pays(size: int) -> bool:
     return splitting.split_columns.dispatch.is_kept()
 
 
-def count_of(data: bytes, character: str) -> int:
-    """Count as `bytes.count` does, several times as fast."""
-    text, byte = np.frombuffer(data, np.uint8), ord(character)
-    if byte not in data:
-        return 0
-    return sum(int(np.count_nonzero(text[at : at + _IN_CACHE] == byte)) for at in range(0, len(text), _IN_CACHE))
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SplitText:
     """Rows of one line each. The arrays have a row for each column: see `splitting`."""
 
-    data: bytes
+    held: bytes
     separator: str
     line_ends: Ints
     keys: Ints
@@ -59,16 +52,21 @@ class SplitText:
     facts: list[list[int]]
     codes: NDArray[np.int16]
     numbers: Floats
-    texts: dict[int, pl.Series]
+    read_again: Callable[[], bytes] | None
+    texts: dict[int, pl.Series] = field(default_factory=dict)
     """The columns with too many distinct cells, once they have been asked for."""
+    spelled: dict[int, list[str]] = field(default_factory=dict)
+    """Each column's keys, once the text has been let go."""
 
     @classmethod
-    def of(cls, data: bytes, separator: str, width: int) -> "SplitText | None":
+    def of(
+        cls, data: bytes, separator: str, width: int, read_again: Callable[[], bytes] | None = None
+    ) -> "SplitText | None":
         """Split text whose every line is `width` cells, with no quote inside any. Other text gives None."""
-        if not data or width < 2 or separator not in _SEPARATORS:
+        if not 0 < len(data) < 2**30 or width < 2 or separator not in _SEPARATORS:
             return None
         quotes, returns = count_of(data, '"'), count_of(data, "\r")
-        data = b"".join([data, b"" if data.endswith(b"\n") else b"\n", bytes(splitting.PADDING)])
+        data = _padded(data)
         rows = count_of(data, "\n")
         if rows * width > len(data):
             return None
@@ -79,13 +77,26 @@ class SplitText:
         numbers, line_ends = np.empty((width * (rows > MOST_KEYS), rows)), np.empty(rows, np.int64)
         left_off = splitting.split_columns(
             np.frombuffer(data, np.uint8), ord(separator), quotes > 0, returns > 0, batch,
-            np.empty(splitting.STRETCH, np.uint8), np.empty(batch * width + splitting.STRETCH + 1, np.int64),
+            np.empty(splitting.STRETCH, np.uint8), np.empty(batch * width + splitting.STRETCH + 2, np.int32),
             np.empty(2 * batch, np.int64), np.full((width, 2**splitting.SLOT_BITS), -1, np.int16),
             keys, amounts, facts, codes, numbers, line_ends,
         )  # fmt: skip
         if left_off != quotes + returns:
             return None
-        return cls(data, separator, line_ends, keys, amounts, facts.tolist(), codes, numbers, {})
+        return cls(data, separator, line_ends, keys, amounts, facts.tolist(), codes, numbers, read_again)
+
+    @property
+    def data(self) -> bytes:
+        if not self.held and self.read_again:
+            self.held = _padded(self.read_again())
+        return self.held
+
+    def let_go(self) -> None:
+        """Drop the text, if it is unlikely to be needed. Its memory then serves for the next part."""
+        if self.read_again and all(own[PLACE] != MANY_WORDS for own in self.facts):
+            # Of a column with many numbers, only the words are ever asked for.
+            wanted = (at for at, own in enumerate(self.facts) if own[PLACE] == LISTED or own[WORDS])
+            self.spelled, self.held = {at: self.values(at) for at in wanted}, b""
 
     def lines(self, start: int, stop: int) -> bytes:
         """Return these rows as they are written."""
@@ -108,9 +119,11 @@ class SplitText:
 
     def values(self, column: int, codes: Sequence[int] | None = None) -> list[str]:
         """Return a column's keys as text, or those with these codes."""
-        keys = self.keys[column, 4 : 4 + 4 * self.facts[column][KEYS]].tolist()
+        if (values := self.spelled.get(column)) is not None:
+            return values if codes is None else [values[code] for code in codes]
+        data, keys = self.data, self.keys[column, 4 : 4 + 4 * self.facts[column][KEYS]].tolist()
         starts = range(0, len(keys), 4) if codes is None else [4 * code for code in codes]
-        return [self.data[keys[at] : keys[at] + keys[at + 1]].decode() for at in starts]
+        return [data[keys[at] : keys[at] + keys[at + 1]].decode() for at in starts]
 
     def key_amounts(self, column: int) -> Floats:
         return self.amounts[column, : self.facts[column][KEYS]]
@@ -137,6 +150,10 @@ class SplitText:
         return self.texts[column]
 
 
+def _padded(data: bytes) -> bytes:
+    return b"".join([data, b"" if data.endswith(b"\n") else b"\n", bytes(splitting.PADDING)])
+
+
 def _cell_pattern(separator: str) -> re.Pattern[str]:
     mark = re.escape(separator)
     return re.compile(rf'(?<![^{mark}])(?:"[^"]*"|[^{mark}]*)')
@@ -145,8 +162,16 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
 def texts_at(texts: Sequence[str | None], codes: NDArray[Any], name: str = "") -> pl.Series:
     """Return the text that each code stands for, and a null for -1."""
     rows = codes.astype(np.uint32)
-    np.minimum(rows, len(texts), out=rows)  # -1 wraps round to the null at the end.
-    return pl.Series(name, [*texts, None], pl.String)[pl.Series(rows)]
+    if codes.min(initial=0) < 0:
+        np.minimum(rows, len(texts), out=rows)  # -1 wraps round to the null at the end.
+    table = _text_table(tuple(texts)) if len(texts) <= MOST_KEYS else _text_table.__wrapped__(texts)
+    return table[pl.Series(rows)].alias(name)
+
+
+@lru_cache(maxsize=64)
+def _text_table(texts: Sequence[str | None]) -> pl.Series:
+    """Many columns have the same labels, and for a short one this takes longer than the rest."""
+    return pl.Series([*texts, None], dtype=pl.String)
 
 
 class Numbers(NamedTuple):
@@ -214,13 +239,21 @@ class SplitColumn:
                 out[:] = text.numbers[place]
         return numbers
 
+    def numbers_in_place(self) -> list[Floats]:
+        """Return the same in stretches, without a copy. They keep the numbers of the other columns in memory too."""
+        return [
+            text.numbers[place] if (place := text.facts[at][PLACE]) >= 0 else SplitColumn([(text, at)]).numbers()
+            for text, at in self.parts
+        ]
+
     def has_more_numbers(self, count: int) -> bool:
         """Say whether it is plain at a glance that the column has over `count` distinct numbers."""
-        return any(
-            text.facts[at][KEYS] > count
-            and len({one for one in text.key_amounts(at)[: 2 * count].tolist() if one == one}) > count
-            for text, at in self.parts
-        )
+        for text, at in self.parts:
+            facts = text.facts[at]
+            # Each key that is a word counts as a number of its own, since NaN is unequal to itself.
+            if facts[KEYS] > count and len(set(text.key_amounts(at)[: count + 12].tolist())) > count + facts[WORDS]:
+                return True
+        return False
 
     def spells_numbers_once(self) -> bool:
         """Say whether it is sure that no number is written in two ways, as 1 and 1.0 are."""
@@ -246,6 +279,7 @@ class SplitColumns:
     """The `column` of a `Source` whose text was split. It gives series; `column_to_scan` looks behind them."""
 
     split: Callable[[int], "Column | SplitColumn"]
+    text: SplitText | None = None
 
     def __call__(self, position: int) -> Column:
         column = self.split(position)

@@ -5,6 +5,7 @@ takes a batch of rows column by column, while they are in the processor's cache.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sepset.data.cells.digits import Bytes, lowest_bit, plain_number, short_number, signed, word_at
 from sepset.data.cells.scanning import MOST_KEYS
@@ -12,6 +13,7 @@ from sepset.runtime.arrays import Codes, Floats, Ints
 from sepset.runtime.kernels import kernel, subroutine
 
 u = np.uint64
+Ends = NDArray[np.int32]
 PADDING = 80  # So many zeros follow the text.
 STRETCH = 2**12  # Bytes that are searched at once.
 KEYS, WORDS, MARKS, FRACTIONAL, MARKED, EMPTY, PLACE = range(7)
@@ -40,7 +42,7 @@ def _bits(flags: Bytes, start: int, which: int) -> np.uint64:
 
 @subroutine(allocates=False)
 def _find_ends(
-    text: Bytes, start: int, separator: int, quoted: bool, inside: np.uint64, flags: Bytes, ends: Ints, count: int
+    text: Bytes, start: int, separator: int, quoted: bool, inside: np.uint64, flags: Bytes, ends: Ends, count: int
 ) -> tuple[int, np.uint64]:
     """Add the separators and line ends of a stretch to `ends`, but for those `inside` quotes."""
     size = min(STRETCH, (len(text) - start) // 64 * 64)
@@ -55,9 +57,10 @@ def _find_ends(
                 odd ^= odd << u(1 << power)
             odd ^= inside
             bits, inside = bits & ~odd, u(0) - (odd >> u(63))
-        while bits:
-            ends[u(count)] = start + at + lowest_bit(bits)
-            count, bits = count + 1, bits & (bits - u(1))
+        while bits:  # Four at a time, since it is the end of this loop that costs. Spare entries are written over.
+            for _ in range(4):
+                ends[u(count)] = start + at + lowest_bit(bits)
+                count, bits = count + (bits != 0), bits & (bits - u(1))
     return count, inside
 
 
@@ -99,7 +102,7 @@ def _known_cells(
 
 
 @subroutine(allocates=False)
-def _short_cells(text: Bytes, ends: Ints, width: int, count: int, slots: Codes, keys: Ints, codes: Codes) -> int:
+def _short_cells(text: Bytes, ends: Ends, width: int, count: int, slots: Codes, keys: Ints, codes: Codes) -> int:
     """Do the same in half the time, for bare cells of up to eight bytes whose keys are in the first slot tried."""
     place = u(0)
     for at in range(count):
@@ -201,11 +204,11 @@ def _take_cells(
 
 
 @subroutine(allocates=False)
-def _cells_of(text: Bytes, ends: Ints, column: int, width: int, count: int, quoted: bool, cells: Ints) -> int:
+def _cells_of(text: Bytes, ends: Ends, column: int, width: int, count: int, quoted: bool, cells: Ints) -> int:
     """Note the start and length of a column's cells, -1 for a null. Return how many quotes and returns are left off."""
     left_off = 0
     for at in range(count):
-        start, end = ends[u(at * width + column)] + 1, ends[u(at * width + column + 1)]
+        start, end = ends[u(at * width + column)] + 1, signed(ends[u(at * width + column + 1)])
         if column == width - 1 and text[u(end - 1)] == _RETURN:
             end, left_off = end - 1, left_off + 1
         length = end - start - (end == start)
@@ -217,7 +220,7 @@ def _cells_of(text: Bytes, ends: Ints, column: int, width: int, count: int, quot
 
 @kernel(allocates=False)
 def split_columns(
-    text: Bytes, separator: int, quoted: bool, returns: bool, batch: int, flags: Bytes, ends: Ints, cells: Ints,
+    text: Bytes, separator: int, quoted: bool, returns: bool, batch: int, flags: Bytes, ends: Ends, cells: Ints,
     slots: Codes, keys: Ints, amounts: Floats, facts: Ints, codes: Codes, numbers: Floats, line_ends: Ints,
 ) -> int:  # fmt: skip
     """Split text that has a line for each row of `codes`, and fill a row of each array from `slots` on for each column.

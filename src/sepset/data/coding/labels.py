@@ -53,6 +53,8 @@ class Reading:
     unit: str = ""
     merged: Groups = ()
     alike: Groups = ()
+    plain: bool = False
+    """Whether the labels are words that are read as they stand in any table."""
 
     @cached_property
     def states(self) -> tuple[str, ...]:
@@ -75,11 +77,11 @@ def read_values(
 ) -> Reading:
     """Decide which values are missing, which are one label, and whether they are numbers."""
     if _are_plain_words(column.values, markers):
-        return Reading(list(column.values), [], declared=column.kind == "declared")
+        return Reading(list(column.values), [], declared=column.kind == "declared", plain=True)
     if column.kind == "text" and not markers.chosen and _are_plain_phrases(column.values):
         missing = _usual_markers(name, [(value, False) for value in column.values], markers, dialect)
         labels = [None if value in missing else value for value in column.values]
-        return Reading(labels, [index for index, label in enumerate(labels) if label is None])
+        return Reading(labels, [index for index, label in enumerate(labels) if label is None], plain=True)
     if column.kind == "declared":
         marked = [index for index, value in enumerate(column.values) if markers.chosen and value in markers.texts]
         kept = [value if value and index not in marked else None for index, value in enumerate(column.values)]
@@ -128,7 +130,7 @@ def _are_plain_phrases(values: Sequence[str]) -> bool:
 
 
 def _are_unlike(values: Sequence[str]) -> bool:
-    words = {value.lower().replace(" ", "") for value in values}
+    words = set("\n".join(values).lower().replace(" ", "").splitlines())
     return len(words) == len(values) and len({TRUTH[word][0] for word in words & TRUTH.keys()}) < 2
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sepset.data.cells.split_text import count_of
+from sepset.data.cells.searching import count_of
 from sepset.data.readers.records import quote_error
 from sepset.data.readers.spans import Span
 from sepset.runtime.kernels import kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from sepset.data import parts
 from sepset.data.cells.quoting import quotes_all_text, quotes_by_habit
+from sepset.data.cells.searching import holds
 from sepset.data.cells.spelling import decimal_marks
 from sepset.data.cells.split_text import splitting_pays
 from sepset.data.readers.cutting import LONGEST_ROW, cut_rows
@@ -37,6 +38,7 @@ from sepset.errors import DataError
 from sepset.runtime.progress import progress
 
 _HEAD_CHARACTERS = 100_000
+_SMALL_SHARE = 32  # A file this much smaller than a part is sooner copied than opened again.
 _FIRST_GLANCE = 2**15
 _NARROW = 64  # A wider table has larger parts, since each column of each part has a fixed price.
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -55,7 +57,7 @@ class _Head(NamedTuple):
 
 def text_table(span: Span, opening: Opening, scratch: ScratchFile) -> parts.Table:
     """Open a text file. If it stands alone and makes just one part, it is parsed once and for all."""
-    if opening.alone and span.size <= parts.PART_BYTES:
+    if opening.alone and span.size <= parts.PART_BYTES // _SMALL_SHARE:
         span = span.in_memory()
     span = in_utf8(span, opening.path, opening.options.encoding, scratch)
     netica = re.search(r"(?i)\.cas(\.\w+)?$", opening.path) or b"~->[CASE-1]->~" in span.read(0, 200)
@@ -92,13 +94,15 @@ def _surveyed(span: Span, head: _Head, opening: Opening) -> tuple[list[TextPiece
 
     habit, unclear, quoted_na, found = by_habit(span.read(0, head.body_start)), False, False, []
     size = parts.PART_BYTES * min(max(width // _NARROW, 1), 8)
+    if opening.alone and body.size <= size:
+        body = body.in_memory()
     with progress("Looking through", body.size) as advance:
         for place, line, data in cut_rows(body, head.body_line, separator, size, opening.path):
             habit = habit or by_habit(data)
             if head.decimal is None and not unclear:
                 unclear = _quotes_a_comma(data) if separator == "," else _has_three_decimals(data)
-            quoted_na = quoted_na or (head.quotes_text and _holds(data, b'"NA') and b'"NA"' in data)
-            found.append((place, line, all(_holds(data, needle) for needle in needles)))
+            quoted_na = quoted_na or (head.quotes_text and holds(data, b'"NA"'))
+            found.append((place, line, all(holds(data, needle) for needle in needles)))
             advance(len(data))
     bare = re.compile(rb"NA(?<![^%b\r\n]NA)(?![^%b\r\n])" % (2 * (re.escape(separator).encode(),)))
     bare_na = quoted_na and any(bare.search(place.read()) for place, _, _ in found)
@@ -108,14 +112,9 @@ def _surveyed(span: Span, head: _Head, opening: Opening) -> tuple[list[TextPiece
     return [TextPiece(place, line, form, hinted) for place, line, hinted in found], unclear
 
 
-def _holds(data: bytes, needle: bytes) -> bool:
-    """Looking for one byte is many times quicker than for several, and mostly some letter of a name is absent."""
-    return all(byte in data for byte in set(needle)) and needle in data
-
-
 def _has_three_decimals(data: bytes) -> bool:
     shapes = data.translate(_DIGITS_AS_ZERO) if b"," in data or b"." in data else b""
-    return b".000" in shapes or b",000" in shapes
+    return holds(shapes, b".000") or holds(shapes, b",000")
 
 
 def _quotes_a_comma(data: bytes) -> bool:
@@ -155,14 +154,15 @@ def _read_head(span: Span, size: int, opening: Opening) -> _Head | None:
         raise DataError(f"{path} is empty{where}: it has no header and no rows.")
     wanted = [line for at, line in enumerate(head_lines, first_line) if at not in opening.skipped]
     separator = separator or find_separator(wanted or head_lines, opening)
-    text = prepared(text, separator, verbatim=not quotes_by_habit(text, separator))
+    text = prepared(text, separator, verbatim='"' in text and not quotes_by_habit(text, separator))
     head = list(islice(records(text, separator, first_line, path, strict=False), len(head_lines)))
     header_line, header = find_header([(line, fields) for line, _, fields in head], opening)
     body_line = next((after for line, after, _ in head if line == header_line), first_line)
     if header_line:  # A quote that is never closed would make all that follows part of the last name.
         next(records(text[length_of_lines(text, header_line - first_line) :], separator, header_line, path))
     below = [fields for line, _, fields in head if line >= body_line and fields]
-    marked = (cell.strip() for row in below if separator != "," for cell in row if "," in cell or "." in cell)
+    telling = (row for row in below if separator != "," and ("," in (joined := "".join(row)) or "." in joined))
+    marked = (cell.strip() for row in telling for cell in row if "," in cell or "." in cell)
     marks = set(decimal_marks(set(islice(marked, MOST_CELLS))))
     return _Head(
         separator,

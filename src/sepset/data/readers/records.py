@@ -1,6 +1,7 @@
 """Parsing a stretch of delimited text that starts and ends between rows."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from itertools import islice
 import polars as pl
 
 from sepset.data.cells.quoting import with_verbatim_marks
-from sepset.data.cells.split_text import SplitText, count_of
+from sepset.data.cells.searching import count_of, holds
+from sepset.data.cells.split_text import SplitText
 from sepset.data.readers.layout import reading_with
 from sepset.data.readers.separators import SPACES
 from sepset.data.readers.spans import Span
@@ -53,24 +55,28 @@ class TextPiece:
 
     def cells(self) -> Cells:
         """Parse the rows. The kernel or polars does if they are all regular; otherwise they are walked one by one."""
-        data, form = self.span.read(), self.format
-        if form.separator == SPACES or (b'"' in data and (form.verbatim or b' "' in data)):
-            data = prepared(data.decode(), form.separator, form.verbatim).encode()
-        if form.bare_na and b'"NA"' in data:
-            data = with_verbatim_marks(data.decode(), form.separator, {"NA"}).encode()
-        if form.by_kernel and (split := SplitText.of(data, form.separator, form.width)):
+        data, form = self._text(), self.format
+        if form.by_kernel and (split := SplitText.of(data, form.separator, form.width, self._text)):
             return SplitCells.of(split, range(self.first_line, self.first_line + len(split.line_ends)))
         if (body := _regular_body(data, form.separator, form.width)) is not None:
             return FrameCells(body, range(self.first_line, self.first_line + body.height))
         return _walked_body(records(data.decode(), form.separator, self.first_line, form.path, form.skipped), form)
 
+    def _text(self) -> bytes:
+        data, form = self.span.read(), self.format
+        if form.separator == SPACES or (b'"' in data and (form.verbatim or holds(data, b' "'))):
+            data = prepared(data.decode(), form.separator, form.verbatim).encode()
+        if form.bare_na and holds(data, b'"NA"'):
+            data = with_verbatim_marks(data.decode(), form.separator, {"NA"}).encode()
+        return data
+
 
 def lines_of(text: str) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text))
+    return io.StringIO(text, newline="")
 
 
 def length_of_lines(text: str, count: int) -> int:
-    return sum(map(len, islice(lines_of(text), count)))
+    return sum(len(line[0]) for line in islice(_LINE.finditer(text), count))
 
 
 def prepared(text: str, separator: str, verbatim: bool) -> str:
@@ -79,7 +85,8 @@ def prepared(text: str, separator: str, verbatim: bool) -> str:
         text = single_spaced(text)
     if verbatim:
         text = with_verbatim_marks(text, separator)
-    if separator != SPACES and ' "' in text:  # Spaces may come before an opening quote.
+    padded = ' "' in text and (text[0] == " " or any(f"{edge} " in text for edge in (separator, "\r", "\n")))
+    if separator != SPACES and padded:  # Spaces may come before an opening quote.
         text = re.sub(rf'(?<![^{re.escape(separator)}\r\n]) *+("(?:[^"]++|"")*+(?:"|\Z))', r"\1", text)
     return text
 

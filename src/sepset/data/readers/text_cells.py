@@ -119,5 +119,5 @@ class SplitCells(Cells):
         text, positions = self._text, self._positions
         if len(self._rows) < len(text.line_ends):
             return super().source(origin, dialect)
-        columns = SplitColumns(lambda at: SplitColumn([(text, positions[at])]))
+        columns = SplitColumns(lambda at: SplitColumn([(text, positions[at])]), text)
         return Source(self.names, len(self.lines), columns, origin, dialect)
