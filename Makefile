@@ -13,10 +13,14 @@ demo: .venv/.base
 serve: .venv/.base
 	$(BIN)/sepset serve
 
+# The tests write thousands of small files, which is much quicker in memory, if there are 2 GB free for them.
+IN_MEMORY = $(shell df -Pk /dev/shm 2>/dev/null | awk '$$4 + 0 > 2e6 { print "TMPDIR=/dev/shm" }')
+
 # The workers fill the cores, so BLAS gets one thread.
 test:
 	$(MAKE) --no-print-directory --jobs 2 .venv/.test kernels
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 6 --dist loadgroup --no-loadscope-reorder
+	$(IN_MEMORY) OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -o tmp_path_retention_count=1 \
+		-n auto --maxprocesses 6 --dist loadgroup --no-loadscope-reorder
 
 # Otherwise the tests' many processes compile the same kernels at once. One that fails here fails its tests too.
 kernels: .venv/.base

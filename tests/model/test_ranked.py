@@ -1,7 +1,5 @@
 """Ranked nodes, against their definition worked out point by point."""
 
-import itertools
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -19,7 +17,7 @@ def network_of(node, sizes):
 
 def row_by_definition(node, sizes, codes):
     w, n = np.abs(list(node.weights.values())), len(sizes)
-    x = (np.array(list(itertools.product(np.linspace(0, 1, 5), repeat=n))) + codes) / sizes
+    x = (np.indices([5] * n).reshape(n, -1).T / 4 + codes) / sizes
     x = np.where(np.array(list(node.weights.values())) < 0, 1 - x, x)
     each = np.array([(w[i] * x[:, i] + np.delete(x, i, 1).sum(1)) / (w[i] + n - 1) for i in range(n)])
     mixed = node.min_share * x.min(1) + (1 - node.min_share) * x.max(1)
