@@ -93,5 +93,5 @@ def run() -> list[Table]:
     logging.getLogger("sepset").setLevel(logging.ERROR)
     net = ss.load(unpacked("alarm"))
     with tempfile.TemporaryDirectory() as folder:
-        folders = {parts: write_with_holes(net, parts, Path(folder, str(parts))) for parts in (2, 10, 20)}
-        return [scaling(net, folders.pop(10)), streaming(net, folders)]
+        folders = {parts: write_with_holes(net, parts, Path(folder, str(parts))) for parts in (2, 10)}
+        return [scaling(net, folders[10]), streaming(net, folders)]

@@ -92,9 +92,9 @@ def _growth(folder: Path) -> Table:
     table = Table(
         "Loading at ten times the size",
         "A chain of two-state variables with random tables; one run of a whole process for each.",
-        ["Format", "10,000 variables, s", "100,000 variables, s", "Peak at 10,000, MB", "Peak at 100,000, MB"],
+        ["Format", "5,000 variables, s", "50,000 variables, s", "Peak at 5,000, MB", "Peak at 50,000, MB"],
     )
-    chains = [_chain(size) for size in (10_000, 100_000)]
+    chains = [_chain(size) for size in (5000, 50_000)]
     for extension in ("json", "bif", "net", "xdsl", "dne", "xml"):
         costs, path = [], folder / f"chain.{extension}"
         for chain in chains:

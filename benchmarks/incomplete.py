@@ -168,7 +168,7 @@ def growth() -> Table:
     )
     command, model = Path(sys.executable).with_name("sepset"), network_path("alarm")
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (20_000, 200_000):
+        for rows in (10_000, 100_000):
             with_holes(ss.load(model), rows).write_csv(path := Path(folder, "rows.csv"))
             output = ("-o", Path(folder, "model.json"))
             costs = (

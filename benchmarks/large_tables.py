@@ -34,7 +34,7 @@ def growth(model, folder, sizes=(500_000, 5_000_000)):
     )
     cases, fitted, predicted = folder / "cases.csv", folder / "fitted.json", folder / "predicted.parquet"
     costs = {"sample": [], "fit": [], "predict": []}
-    for rows in 300_000, *sizes:  # The first round compiles.
+    for rows in sizes:
         costs["sample"].append(process_cost([*SEPSET, "sample", model, "--rows", rows, "--seed", 0, "-o", cases]))
         costs["fit"].append(process_cost([*SEPSET, "fit", model, cases, "-o", fitted]))
         costs["predict"].append(process_cost([*SEPSET, "predict", model, cases, "--target", "HR", "-o", predicted]))
@@ -42,7 +42,7 @@ def growth(model, folder, sizes=(500_000, 5_000_000)):
         mean = ss.read_table(predicted)["HR=HIGH"].mean()
         assert abs(mean - ss.load(model).given()["HR"]["HIGH"]) < 0.005
     cases.unlink()
-    for command, (_, small, large) in costs.items():
+    for command, (small, large) in costs.items():
         cells = [(figure(one), figure(other), f"{other / one:.2f}") for one, other in zip(small, large, strict=True)]
         table.add(f"`sepset {command}`", *cells[0], *cells[1])
     return table

@@ -12,7 +12,7 @@ from sepset.learning.parameters.selection import best_local
 def _tables():
     random = np.random.default_rng(0)
     numbers = random.normal(size=(2000, 8))
-    for name in "iris", "wine", "breast_cancer", "digits":
+    for name in "iris", "wine", "breast_cancer":
         yield name, *getattr(datasets, f"load_{name}")(return_X_y=True)
     yield "diabetes", *datasets.load_diabetes(return_X_y=True)
     yield "Friedman 1", *datasets.make_friedman1(1500, noise=1, random_state=0)

@@ -14,7 +14,7 @@ from sepset.diagnosis import next_tests
 
 SHAPES = {
     "chain of 100,000": Size(100_000, 10, "chain", 2),
-    "star of 100,000": Size(100_000, 10, "star", 2),
+    "star of 20,000": Size(20_000, 10, "star", 2),
     "4 variables of 1,000 states": Size(4, 10_000, "chain", 1000),
     "noisy-OR of 500 parents": Size(501, 1000, "noisy-or", 2),
     "table of 2,000 columns": Size(2000, 200),
@@ -64,8 +64,8 @@ def table(pattern: str) -> Table:
     found = Table(
         "Odd shapes",
         "Milliseconds of one call, with its peak MB in brackets. A query is all marginals given a fifth of the "
-        "variables, `learn` climbs hills, and diagnosis ranks every test for one target. The networks of 100,000 "
-        "variables have 10 rows, the noisy-OR 1,000, the one of 1,000 states 10,000, the wide table 200, and the "
+        "variables, `learn` climbs hills, and diagnosis ranks every test for one target. The chain and the star "
+        "have 10 rows, the noisy-OR 1,000, the one of 1,000 states 10,000, the wide table 200, and the "
         f"shared networks 5,000. The long table has 6 columns. A call is stopped after {LIMIT:g} s; *refused* means "
         "that it was past a stated limit.",
         ["Shape", *CALLS],

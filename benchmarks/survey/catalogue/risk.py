@@ -6,6 +6,7 @@ from benchmarks.survey.inputs import fresh, made
 from sepset import diagnosis
 
 LINES = by_variables(2, small=1, unit="lines of loss")
+FEW_LINES = by_variables(1, small=1, unit="line of loss")
 REPORTED = by_variables(20)
 LEVELS = ["very low", "low", "medium", "high", "very high"]
 
@@ -70,18 +71,17 @@ ENTRIES = [
         by_variables(10, small=1, unit="counts"),
         lambda trials: trials.given(dict.fromkeys(trials.variables[1:], 2))["Chance"],
     ),
-    Entry("Case.probability, a range", LINES, lambda losses: losses.given().probability("Total > 5000")),
     Entry("ContinuousMarginal.quantile", LINES, lambda total_loss: total_loss.quantile(0.99), needs=1),
     Entry("ContinuousMarginal.mean_beyond", LINES, lambda total_loss: total_loss.mean_beyond(0.99), needs=1),
     Entry("Ranked", by_variables(10, small=1), lambda ratings: _ranked(ratings).given({"q0": "high"}).marginals()),
     Entry("Network.with_scenarios", VARIABLES, lambda net, scenarios: net.with_scenarios(scenarios)),
     Entry("Network.given_scenario", VARIABLES, lambda staged: staged.given_scenario("Forced").marginals()),
     Entry("compare_scenarios", VARIABLES, lambda staged: repr(ss.compare_scenarios(staged))),
-    Entry("compare_scenarios, equations", LINES, lambda losses: repr(ss.compare_scenarios(losses, "Total"))),
+    Entry("compare_scenarios, equations", FEW_LINES, lambda losses: repr(ss.compare_scenarios(losses, "Total"))),
     Entry("diagnosis.tornado", VARIABLES, lambda case, middle: diagnosis.tornado(case, middle, "s0")),
     Entry(
         "diagnosis.tornado, equations",
-        by_variables(1, small=1, unit="lines of loss"),
+        FEW_LINES,
         lambda losses: diagnosis.tornado(losses, "Total", inputs="Rate0"),
     ),
     Entry("report", REPORTED, lambda staged, last: ss.report(staged, targets=last)),

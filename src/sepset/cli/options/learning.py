@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sepset.model.network import Network
 
 KEEPINGS = ("auto", "gaussian", "bins")
-MOST_IDENTIFIED = 60  # Variables. With more, listing every effect is slow, and too long to read.
+MOST_IDENTIFIED = 60  # Variables. With more, a list of every effect is too long to read.
 UNCOMPILED_STEPS = 600_000  # About as long as Numba takes to load.
 
 
