@@ -101,6 +101,22 @@ def test_a_range_that_ends_a_heavy_tail_is_reliable():
     assert case.accuracy.reliable
 
 
+def test_a_loss_above_a_threshold_keeps_its_far_tail():
+    net = ss.Network({"x": ss.Equation("Lognormal(0, 3)"), "y": ss.Equation("2 * x", ["x"])})
+    case = net.given({"x": ss.Between(100, math.inf)})
+    share, mean, square = (E ** (4.5 * k**2) * stats.norm.sf(math.log(100) / 3 - 3 * k) for k in range(3))
+    sd = math.sqrt(square / share - (mean / share) ** 2)
+    assert (case["x"].sd, case["y"].sd) == pytest.approx((sd, 2 * sd), rel=0.002)
+    assert case.accuracy.reliable
+
+
+def test_the_next_wait_under_a_rate_that_is_hardly_known():
+    wait = ss.Equation("Exponential(Rate)", ["Rate"])
+    case = ss.Network({"Rate": ss.Equation("Gamma(1.1, 1)"), "First": wait, "Next": wait}).given({"First": 1})
+    assert case["Next"].sd == pytest.approx(stats.lomax(2.1, scale=2).std(), rel=0.002)
+    assert case.accuracy.reliable
+
+
 def test_a_bounded_power_law_has_its_variance():
     found, accuracy = answer(y="Min(Pareto(1.5, 1), 100)")
     assert found.sd == pytest.approx(math.sqrt(37 - 2.8**2), rel=0.01)

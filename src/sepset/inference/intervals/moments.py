@@ -6,8 +6,8 @@ equation, with its noise as a new variable. Independent factors are averaged apa
 
     E[(a + b c)^2] = E[a^2] + 2 E[a] E[b] E[c] + E[b^2] E[c^2]
 
-What is left is noise, which is integrated, and variables that cannot be replaced, as when they have findings below
-them. Those are averaged over their intervals, unless that too turns on a far tail.
+What is left is noise, and variables that cannot be replaced, as when they have findings below them. Noise is integrated,
+and so is a root with its own findings. The rest are averaged over their intervals, unless that too turns on a far tail.
 """
 
 import itertools
@@ -20,9 +20,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sepset.errors import TooLargeError
+from sepset.inference.hybrid.findings import MixedFindings
 from sepset.inference.intervals.cells import product_of
 from sepset.inference.intervals.compound import factored
-from sepset.inference.intervals.histogram import MOST_UNSEEN, UNSEEN_TAIL, Moments
+from sepset.inference.intervals.histogram import HEAVY_TAIL, MOST_FAR, MOST_UNSEEN, UNSEEN_TAIL, Moments
 from sepset.inference.intervals.monomials import (
     ONE,
     ZERO,
@@ -38,7 +39,9 @@ from sepset.inference.intervals.monomials import (
 from sepset.inference.intervals.pieces import Piece, names_in
 from sepset.inference.intervals.quadrature import MOST_UNEVEN, Quadrature
 from sepset.inference.intervals.siblings import GAUSS_POINT
+from sepset.inference.intervals.spreads import log_densities
 from sepset.inference.intervals.stage import Stage
+from sepset.model.equations.distributions import LAWS
 from sepset.model.equations.evaluation import Rows, law_of
 from sepset.model.equations.syntax import NAME, NUMBER, Term, TermError
 from sepset.runtime.arrays import Floats
@@ -73,15 +76,17 @@ class TailMoments:
         self._noise: dict[str, Term] = {}
         self._known: dict[Monomial, Floats] = {}
         self._cases, self._quadrature, self._joint = cache(self._cases_of), cache(Quadrature), cache(_joint)
-        self._is_heavy = cache(self._has_heavy_tail)
+        self._is_heavy, self._posterior = cache(self._has_heavy_tail), cache(self._posterior_of)
         self._most = 0
 
     def of(self, name: str) -> Moments | None:
         """Return a variable's moments, if a heavy tail reaches it and they can be worked out."""
-        if name in self._informed or not any(map(self._is_heavy, (name, *self._ancestors[name]))):
+        if not any(map(self._is_heavy, (name, *self._ancestors[name]))):
             return None
         self._most = len(self._known) + MOST_MONOMIALS
         with np.errstate(all="ignore"), suppress(_UnknownError, TooLargeError, TermError, RecursionError):
+            if not (self._posterior(name) if name in self._informed else self._cases(name)):
+                return None
             squares, means = (self._mean(factor(Term(NAME, value=name), power)) for power in (2, 1))
             mean, mean_move = None if math.isnan(means[2]) else float(means[0]), float(abs(means[0] - means[1]))
             if squares[0] == math.inf:
@@ -138,6 +143,10 @@ class TailMoments:
         if names[0] in self._noise:
             mean, size = self._quadrature(self._noise[names[0]]).mean(names[0], monomial)
             return np.array([mean, mean, size])
+        if len(names) == 1 and names[0] in self._informed and (posterior := self._posterior(names[0])):
+            mean, size = posterior.mean(names[0], monomial)
+            if not math.isnan(size):
+                return np.array([mean, mean, size])
         latest_first = sorted(names, key=self._places.__getitem__, reverse=True)
         needed = self._informed.union(*self._above(names))
         for name in latest_first:
@@ -146,6 +155,17 @@ class TailMoments:
         names = tuple(reversed(latest_first))
         fine, rough = (_mean_over_cells(stage, names, monomial, self._joint) for stage in self._stages)
         return np.array([fine[0], rough[0], fine[1]])
+
+    def _posterior_of(self, name: str) -> Quadrature | None:
+        """Return the posterior of a variable with no inputs, if its findings depend on it alone and directly."""
+        piece, findings = self._pieces[name], self._stages[0].problem.findings
+        if piece.inputs or piece.whole or piece.term is None or piece.term.kind not in LAWS or piece.term.value:
+            return None
+        children = [own for own in self._pieces.values() if name in own.inputs and own.name in self._informed]
+        likelihoods = [own for child in children if (own := _log_likelihood(child, name, findings))]
+        if len(likelihoods) < len(children):
+            return None
+        return Quadrature(piece.term, lambda values: np.sum([own(values) for own in likelihoods], axis=0), piece.breaks)
 
     def _without(self, name: str, monomial: Monomial) -> Polynomial | None:
         """Return a polynomial with the same mean in which the variable has given way to its equation, if it can."""
@@ -207,6 +227,24 @@ class TailMoments:
         return case._replace(term=term if shift is None else Term("+", (shift, term)))
 
 
+def _log_likelihood(child: Piece, parent: str, findings: MixedFindings) -> Callable[[Floats], Floats] | None:
+    """Return the log likelihood of values of a child's only parent, if the child has one observed number or state."""
+    term, local, states = child.term, child.local, [own for name, own in findings.discrete if name == child.name]
+    if (
+        child.inputs == (parent,)
+        and term
+        and term.kind in LAWS
+        and not child.rounded
+        and child.name in findings.numbers
+    ):
+        value = findings.numbers[child.name]
+        return lambda values: log_densities(term, Rows({parent: values}, len(values), lenient=True), value)
+    if local and local.parents == (parent,) and len(states) == 1 and isinstance(states[0], str):
+        state = local.states.index(states[0])
+        return lambda values: np.log(local.probabilities([values])[:, state])
+    return None
+
+
 def _branches(case: _Case) -> list[_Case]:
     """Split a case at each choice among distributions."""
     condition, term = case
@@ -244,12 +282,13 @@ def _mean_over_cells(
         rows = Rows({name: grid.ravel() for name, grid in zip(names, grids, strict=True)}, len(masses), lenient=True)
         signs, logs = signs_and_logs(monomial, rows)
         parts.append(np.where(masses > 0, signs * np.exp(logs + np.log(masses)), 0) / 2)
-    seen = []
-    for name, own in zip(names, cells, strict=True):
-        tails = np.minimum(np.cumsum(stage.posteriors[name]), np.cumsum(stage.posteriors[name][::-1])[::-1])
-        seen.append(np.asarray((tails > UNSEEN_TAIL) | own.is_point, np.float64))
-    sizes = np.abs(parts).sum(axis=0)
+    sizes, posteriors = np.abs(parts).sum(axis=0), [stage.posteriors[name] for name in names]
+    tails = [np.minimum(np.cumsum(own), np.cumsum(own[::-1])[::-1]) for own in posteriors]
+    tails = [np.where(own.is_point, 1, tail) for own, tail in zip(cells, tails, strict=True)]
+    far, unseen = (
+        sizes @ (1 - product_of([1.0 * (own > rare) for own in tails])) for rare in (HEAVY_TAIL, UNSEEN_TAIL)
+    )
     is_even = np.abs(parts[0] - parts[1]).sum() <= MOST_UNEVEN * sizes.sum()
-    if not (is_even and sizes @ (1 - product_of(seen)) <= MOST_UNSEEN * sizes.sum()):
+    if not (is_even and unseen <= MOST_UNSEEN * sizes.sum() and far <= MOST_FAR * sizes.sum()):
         return math.nan, math.nan
     return float(np.sum(parts)), float(sizes.sum())

@@ -8,6 +8,7 @@ A tail that is still not spent there is taken to go on as a power of its probabi
 """
 
 import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -26,12 +27,17 @@ MOST_UNEVEN = 0.2  # A monomial that changes more within the intervals, as a sha
 
 
 class Quadrature:
-    """Thousands of intervals of a distribution whose parameters are numbers, with their probabilities."""
+    """Thousands of intervals of a distribution whose parameters are numbers, with their probabilities.
+
+    Findings weigh the values by a `log_likelihood`, which may jump at the `breaks`.
+    """
 
     @np.errstate(all="ignore")
-    def __init__(self, term: Term) -> None:
+    def __init__(
+        self, term: Term, log_likelihood: Callable[[Floats], Floats] = np.zeros_like, breaks: Iterable[float] = ()
+    ) -> None:
         self._law, self._numbers = law_of(term), [np.atleast_1d(own) for own in parameters(term, Rows({}, 1))]
-        marks = self._quantiles()
+        marks = np.append(self._quantiles(), [*breaks])
         marks = np.unique(marks[(np.abs(marks) < FARTHEST) & (np.abs(marks) > NEAREST)])
         points = np.append(_within(marks, np.arange(2 * PARTS) / (2 * PARTS)), marks[-1])
         self._cuts, self._middles = points[::2], points[1::2]
@@ -40,15 +46,24 @@ class Quadrature:
         """The probability beyond each cut, from the lower end inwards, and from the upper."""
         below, above = np.diff(self._tails)
         self._masses = np.where(scores[1:] < 0, below, above[::-1]).clip(0)
+        logs = log_likelihood(points)
+        self._log_likelihoods = logs - np.max(logs[1::2] + np.log(self._masses))
+        self._total = self._integral("", frozenset())[0]
 
     @np.errstate(all="ignore")
     def mean(self, name: str, monomial: Monomial) -> tuple[float, float]:
         """Return the mean of a monomial in the variable `name`, and of its size; NaN if they cannot be told."""
+        mean, size = self._integral(name, monomial)
+        return mean / self._total, size / self._total
 
-        def at(values: Floats) -> tuple[Floats, Floats]:
-            return signs_and_logs(monomial, Rows({name: values}, len(values), lenient=True))
+    def _integral(self, name: str, monomial: Monomial) -> tuple[float, float]:
+        def at(values: Floats, log_likelihoods: Floats) -> tuple[Floats, Floats]:
+            signs, logs = signs_and_logs(monomial, Rows({name: values}, len(values), lenient=True))
+            return signs * (log_likelihoods > -math.inf), logs + log_likelihoods
 
-        (signs, logs), (cut_signs, cut_logs), log_masses = at(self._middles), at(self._cuts), np.log(self._masses)
+        signs, logs = at(self._middles, self._log_likelihoods[1::2])
+        cut_signs, cut_logs = at(self._cuts, self._log_likelihoods[::2])
+        log_masses = np.log(self._masses)
         parts = signs * np.exp(logs + log_masses)
         ends = [self._beyond(self._tails[side], cut_signs[::way], cut_logs[::way]) for side, way in enumerate((1, -1))]
         steps = np.abs(cut_signs[1:] * np.exp(cut_logs[1:] + log_masses) - parts)

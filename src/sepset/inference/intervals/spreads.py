@@ -154,9 +154,7 @@ class Scored(Spread):
 
     def log_densities_in(self, rows: Rows, value: float) -> Floats:
         """Return the log density of a value at any points of the inputs."""
-        numbers = parameters(self._term, rows)
-        logs = self._law.log_density(np.full(rows.count, value), *numbers)
-        return np.where(allowed_rows(self._law, numbers, rows.count) & np.isfinite(logs), logs, -np.inf)
+        return log_densities(self._term, rows, value)
 
     def _log_densities(self, value: float) -> Any:
         return self._law.log_density(np.full(len(self._numbers[0]), value), *self._numbers)
@@ -183,6 +181,13 @@ class Scored(Spread):
         whole = np.full((len(self._allowed), *numbers.shape[1:]), np.nan)
         whole[self._allowed] = numbers
         return whole
+
+
+def log_densities(term: Term, rows: Rows, value: float) -> Floats:
+    """Return the log density of a value under a distribution, in each row of its inputs."""
+    law, numbers = law_of(term), parameters(term, rows)
+    logs = law.log_density(np.full(rows.count, value), *numbers)
+    return np.where(allowed_rows(law, numbers, rows.count) & np.isfinite(logs), logs, -np.inf)
 
 
 class Mixed(Spread):

@@ -35,7 +35,7 @@ PROBABILITY_ERROR, MEAN_ERROR = 0.05, 0.075
 ENOUGH_EFFECTIVE, AMPLE_EFFECTIVE, TOLERANCE = 8, 24, 0.05
 """A row is run again below the first effective sample size; or the second, if its error may pass the tolerance."""
 WEAK_SHARE = 0.25  # Particles that are worth less than this share of their number give the next run its proposals.
-GROWTH = 4  # Of the particles of such a row.
+GROWTH, COMPLETING_GROWTH = 4, 8  # Of the particles of such a row. Completions have no proposals to help them.
 FEWEST_EFFECTIVE, MOST_SHORTFALL = 4, 4
 BATCH_PARTICLES, BATCH_CELLS = 2**17, 2**23
 PORTION = 2**15
@@ -181,10 +181,12 @@ def _run(
         fitted = stacked([*map(portion.proposals.get, rows.tolist())], len(values))
         particles = Population(network, known, query, needs, room, own_streams, seed, fitted)
         found = read(copy(particles), bool(needs.pooled[0]), size)  # Reading may combine the groups.
-        is_close = isinstance(found, RowAnswers) and not query.weighed and found.errors < TOLERANCE
-        is_weak = particles.effective < np.where(is_close, ENOUGH_EFFECTIVE, AMPLE_EFFECTIVE) * effort
-        shortfalls = found.shortfalls.clip(max=GROWTH) if isinstance(found, RowAnswers) else 0
-        growths = np.where(is_weak, GROWTH, shortfalls) * ~particles.ruled_out
+        if not isinstance(found, RowAnswers):
+            return rows, COMPLETING_GROWTH * ((particles.effective < AMPLE_EFFECTIVE) & ~particles.ruled_out), found
+        enough = np.where((found.errors < TOLERANCE) & (not query.weighed), ENOUGH_EFFECTIVE, AMPLE_EFFECTIVE) * effort
+        growths = (
+            np.where(particles.effective < enough, GROWTH, found.shortfalls.clip(max=GROWTH)) * ~particles.ruled_out
+        )
         for place in np.flatnonzero((growths > 1) & (particles.effective < WEAK_SHARE * size)).tolist():
             portion.proposals[int(rows[place])] = particles.proposals(place)
         return rows, growths, found
