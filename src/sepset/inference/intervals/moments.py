@@ -6,8 +6,9 @@ equation, with its noise as a new variable. Independent factors are averaged apa
 
     E[(a + b c)^2] = E[a^2] + 2 E[a] E[b] E[c] + E[b^2] E[c^2]
 
-What is left is noise, and variables that cannot be replaced, as when they have findings below them. Noise is integrated,
-and so is a root with its own findings. The rest are averaged over their intervals, unless that too turns on a far tail.
+What is left is noise, and variables that cannot be replaced, as when they have findings below them. Noise is
+integrated, and so is a root with its own findings. The rest are averaged over their intervals, unless that too turns
+on a far tail.
 """
 
 import itertools
@@ -173,8 +174,8 @@ class TailMoments:
         found, variable = [], Term(NAME, value=name)
         if len(own) == 1 and own[0][0].kind == "Max" and own[0][0].parts[1].kind == NUMBER and own[0][1] in (1, 2):
             # The excess over a limit is the whole less the part below the limit, which has no upper tail.
-            (term, power), minus = own[0], {frozenset(): -1.0}
-            below = product([minus, factor(Term("Min", term.parts), power)])
+            term, power = own[0]
+            below = product([{frozenset(): -1.0}, factor(Term("Min", term.parts), power)])
             if term.parts[0] == variable and not self._follows_one_noise(name):
                 parts = total([*(expanded(part, power) for part in term.parts), below])
                 return product([{monomial.difference(own): 1.0}, parts])
@@ -286,7 +287,8 @@ def _mean_over_cells(
     tails = [np.minimum(np.cumsum(own), np.cumsum(own[::-1])[::-1]) for own in posteriors]
     tails = [np.where(own.is_point, 1, tail) for own, tail in zip(cells, tails, strict=True)]
     far, unseen = (
-        sizes @ (1 - product_of([1.0 * (own > rare) for own in tails])) for rare in (HEAVY_TAIL, UNSEEN_TAIL)
+        sizes @ (1 - product_of([np.where(own > rare, 1.0, 0.0) for own in tails]))
+        for rare in (HEAVY_TAIL, UNSEEN_TAIL)
     )
     is_even = np.abs(parts[0] - parts[1]).sum() <= MOST_UNEVEN * sizes.sum()
     if not (is_even and unseen <= MOST_UNSEEN * sizes.sum() and far <= MOST_FAR * sizes.sum()):

@@ -16,7 +16,7 @@ from sepset.inference.intervals.monomials import Monomial, signs_and_logs
 from sepset.model.equations.evaluation import Rows, law_of, parameters
 from sepset.model.equations.functions import special
 from sepset.model.equations.syntax import Term
-from sepset.runtime.arrays import Floats
+from sepset.runtime.arrays import Floats, Ints
 
 SCORES = np.linspace(-36, 36, 289)
 PARTS = 48  # Of the stretch between two scores.
@@ -87,7 +87,7 @@ class Quadrature:
     def _quantiles(self) -> Floats:
         """Return the values at the `SCORES`, by bisection on the floats in their order."""
 
-        def values(places: Floats) -> Floats:
+        def values(places: Ints) -> Floats:
             return np.asarray(np.copysign(np.abs(places).view(np.float64), places))
 
         highs = np.full(len(SCORES), FARTHEST).view(np.int64)

@@ -254,7 +254,7 @@ class Population:
     def _stop_looking_ahead(self, waiting: Ints) -> None:
         """Take the stand-ins out of the weights where a variable's findings have been weighed."""
         for variable, proposals in self._looking_ahead.items():
-            within = np.ix_(self.network.children[variable], proposals.rows)
+            within = np.ix_(np.array(self.network.children[variable], np.int64), proposals.rows)
             if (is_done := (self.unknown[within] | (waiting[within] == 0)).all(axis=0)).any():
                 done, self._looking_ahead[variable] = proposals.only(is_done), proposals.only(~is_done)
                 self._logs[self.groups[variable, done.rows]] -= done.log_lookahead(*self._with_partners(variable, done))

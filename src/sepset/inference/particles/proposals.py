@@ -70,7 +70,7 @@ class Proposals(NamedTuple):
         return chosen, cls(rows[chosen], partners[chosen].astype(np.int64), *numbers)
 
     def only(self, kept: Flags) -> "Proposals":
-        return self._make(own[kept] for own in self)
+        return Proposals(self.rows[kept], self.partners[kept], *(own[kept] for own in self[2:]))
 
     def quantiles(self, shares: Floats, partners: Floats) -> Floats:
         scores = (2 * shares - 1) / np.sqrt(2 * shares * (1 - shares))
