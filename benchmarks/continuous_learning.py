@@ -76,7 +76,7 @@ def other_jobs(frame, theirs, folder):
     dag, mixed = graph(theirs["hc"][1], frame), ss.read_table(SHARED / "data" / "bnlearn-clgaussian.test.csv.gz")
     assert abs(ss.score(dag, frame, "bge") / float(theirs["bge"][1][0]) - 1) < 1e-9
     for label, work, (taken, _) in (
-        ("Least squares", lambda: ss.fit(dag, frame, prior=None, continuous="gaussian"), theirs["fit"]),
+        ("Least squares", lambda: ss.fit(dag, frame, prior=None), theirs["fit"]),
         ("`fit` with no options, which also tests linearity", lambda: ss.fit(dag, frame), theirs["fit"]),
         ("BGe of a graph", lambda: ss.score(dag, frame, "bge"), theirs["bge"]),
         ("PC on 20 columns (bnlearn: no directions)", lambda: ss.learn_structure(frame[:, :20], "pc"), theirs["pc"]),

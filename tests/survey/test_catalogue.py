@@ -3,14 +3,33 @@
 import os
 
 import numpy as np
+import pytest
 
+import sepset as ss
 from benchmarks.survey.catalogue import AREAS, ENTRIES
-from benchmarks.survey.entries import agree
+from benchmarks.survey.entries import Size, agree
+from benchmarks.survey.inputs import Inputs, close_resources
 from benchmarks.survey.worker import isolated
+from sepset.cli.app import COMMANDS
 
 
 def test_no_two_entries_share_a_name():
     assert len(ENTRIES) == sum(map(len, AREAS.values()))
+
+
+def test_every_command_is_timed():
+    only_as_processes = {"serve", "api", "compile"}
+    assert {f"sepset {command}" for command in COMMANDS.keys() - only_as_processes} <= ENTRIES.keys()
+
+
+@pytest.mark.parametrize("name", ["cmpx_file", "pgmx_file"])
+def test_the_files_written_in_other_tools_formats_hold_the_network(name):
+    inputs = Inputs(Size(8, 10))
+    net, loaded = inputs["net"], ss.load(inputs[name])
+    close_resources()
+    for variable in net.variables:
+        family = (*net.parents(variable), variable)
+        np.testing.assert_allclose(loaded.given().joint(*family), net.given().joint(*family))
 
 
 def test_answers_that_differ_do_not_agree():

@@ -52,11 +52,11 @@ def _fit(name, scale):
     )
 
 
-def _least_squares(name, scale):
+def _least_squares(name, scale, **options):
     return Entry(
         name,
         scale,
-        lambda dag, measurements: ss.fit(dag, measurements),
+        lambda dag, measurements: ss.fit(dag, measurements, **options),
         Peer(
             "PyBNesian",
             lambda pbn, dag, pandas_measurements: pbn_fitted(pbn.GaussianNetwork, dag, pandas_measurements),
@@ -80,8 +80,9 @@ _CLIMBER = Peer(
 ENTRIES = [
     _fit("fit", ROWS),
     _fit("fit, wider", VARIABLES),
-    _least_squares("fit, least squares", ROWS),
-    _least_squares("fit, least squares, wider", VARIABLES),
+    _least_squares("fit, least squares", ROWS, prior=None),
+    _least_squares("fit, least squares, wider", VARIABLES, prior=None),
+    _least_squares("fit, measurements with no options", ROWS),
     Entry("fit, 5 steps of EM", ROWS, lambda net, holey: ss.fit(net, holey, max_iterations=5, tolerance=0)),
     Entry("fit, 5 steps of EM, wider", COLUMNS, lambda net, holey: ss.fit(net, holey, max_iterations=5, tolerance=0)),
     Entry("learning.update", ROWS, lambda fitted, frame: learning.update(fitted, frame)),
