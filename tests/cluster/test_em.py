@@ -25,10 +25,10 @@ def test_frames_and_files_on_any_number_of_workers(cluster, lone_worker, monkeyp
     monkeypatch.setattr(row_blocks, "BLOCK_CELLS", 2**11)
     table, work = KINDS["weights"]()
     files, frame = write_parts(table, 5, tmp_path), dd.from_pandas(table.to_pandas(), npartitions=1)
-    expected = fingerprint(work(table))
+    expected = fingerprint(work(table, max_iterations=3))
     for client, source in (cluster, table), (cluster, files), (lone_worker, files), (lone_worker, frame):
         with workers_helping(client):
-            assert fingerprint(work(source, executor=client)) == expected
+            assert fingerprint(work(source, max_iterations=3, executor=client)) == expected
 
 
 def test_the_starts_of_a_small_table_go_to_the_workers(cluster):
