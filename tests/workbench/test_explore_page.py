@@ -129,7 +129,8 @@ def test_impossible_evidence_is_explained_at_its_node(bench):
     assert (bench.belief("either", "yes"), bench.snapshot.findings) == (1, {"lung": "yes"})
 
 
-def test_a_query_that_is_too_large_offers_estimates_and_labels_them(bench):
+def test_a_query_that_is_too_large_offers_estimates_and_labels_them(bench, monkeypatch):
+    monkeypatch.setattr("sepset.workbench.methods.ESTIMATE_WORK", 2**27)  # No figure is read here.
     bench.open(too_wide())
     expect(panel(bench, "Findings").get_by_role("alert")).to_contain_text("out of reach")
     bench.page.get_by_role("button", name="Estimate", exact=True).click()

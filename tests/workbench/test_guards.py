@@ -76,14 +76,14 @@ def test_only_the_packages_files_may_be_cached_and_no_later_server_has_their_add
         assert static not in other.http.get("/").text
 
 
-@pytest.mark.parametrize("script", ["fetch(address).catch(() => {})", "location.assign(address)"])
-def test_a_page_that_reaches_for_another_origin_would_fail_its_test(bench, server, script):
+def test_a_page_that_reaches_for_another_origin_would_fail_its_test(bench, server):
+    other = server.blank_url.replace("127.0.0.1", "localhost")
     bench.visit()
-    with bench.page.expect_event("console" if "fetch" in script else "framenavigated"):
-        bench.page.evaluate(f"address => void {script}", other := server.blank_url.replace("127.0.0.1", "localhost"))
-    bench.page.wait_for_load_state()
+    with bench.page.expect_event("console"):
+        bench.page.evaluate("address => fetch(address).catch(() => {})", other)
     assert other in bench.faults[0]
-    bench.page.close()
+    bench.page.goto(other)
+    assert f"The page went to {other}" in bench.faults
     bench.faults.clear()
 
 
