@@ -87,7 +87,7 @@ def test_a_number_that_cannot_be_used_stays_and_holds_up_the_run(bench, lawn):
     expect(bench.page.get_by_role("alert")).to_have_text("Give a whole number from 2 to 100.")
     folds.fill("3")
     press(bench, LEARN)
-    wait_for(bench, "dealt into 3 parts")
+    wait_for(bench, "split into 3 folds")
 
 
 def test_a_reading_that_was_refused_holds_up_the_run(bench, lawn):
