@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from sepset.runtime.kernels import subroutine
 
-u = np.uint64
+u = np.uint64  # An unsigned index spares Numba's test for a negative one.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 Bytes = NDArray[np.uint8]
-POINT, COMMA = 1, 2
+POINT, COMMA = 1, 2  # A bit for each decimal mark.
+_PLUS_SIGN, _COMMA_SIGN, _MINUS_SIGN, _POINT_SIGN, _ZERO, _E = b"+,-.0e"
+_LOWER_CASE = 32
 _MOST_DIGITS, _MOST_DECIMALS, _EXACT_TENS = 18, 26, 22
 _TENS = np.array([float(10**power) for power in range(_MOST_DECIMALS + 1)])
 _WHOLE_TENS = np.array([10**power for power in range(9)], u)
@@ -22,6 +24,7 @@ _FIVES = np.array([5**power for power in range(_MOST_DECIMALS + 1)], u)
 _DE_BRUIJN = 0x03F79D71B4CB0A89
 _BIT_PLACES = np.array([(_DE_BRUIJN << bit) % 2**64 >> 58 for bit in range(64)]).argsort().astype(np.uint8)
 _ZEROS, _OVER_NINE, _HIGH_BITS = u(0x3030303030303030), u(0x7676767676767676), u(0x8080808080808080)
+_BYTES_AFTER = u(0x0706050403020100)  # Times a byte's lowest bit, its top byte says how many follow that one.
 _PAIRS, _FOURS = u(0x00FF00FF00FF00FF), u(0x0000FFFF0000FFFF)
 
 
@@ -82,18 +85,18 @@ def _quotient(whole: np.uint64, decimals: int) -> float:
 @subroutine(allocates=False, inline=True)
 def short_number(text: Bytes, start: int, length: int) -> tuple[float, int]:
     """Do as `plain_number` does for most cells of up to eight digits and points, in one word. Others give NaN."""
-    negative = signed(text[u(start)] == 45)
+    negative = signed(text[u(start)] == _MINUS_SIGN)
     size, amount, mark = length - negative, np.nan, 0
     if 0 < size <= 8:
         first = word_at(text, start + negative) ^ _ZEROS
         word = first << u(64 - 8 * size)
         others = (((word + _OVER_NINE) | word) & _HIGH_BITS) >> u(7)
         point, before = others * u(255), others - u(others > 0)  # Masks for the point, and for the digits before it.
-        wrong = (others & before) | ((word & point) ^ (others * u(46 ^ 48))) | (others >> u(56))
+        wrong = (others & before) | ((word & point) ^ (others * u(_POINT_SIGN ^ _ZERO))) | (others >> u(56))
         if not (wrong | u((first & u(0xF0FF) == 0) & (size > 1))):  # Nor may a digit follow a first zero.
-            decimals = ((others * u(0x0706050403020100)) >> u(56)) & u(7)
+            tens: float = _TENS[signed(((others * _BYTES_AFTER) >> u(56)) & u(7))]
             whole = _eight_digits((word & before) << u(8) | word & ~(before | point))
-            amount, mark = signed(whole) / _TENS[decimals] * (1 - 2 * negative), POINT * signed(others > 0)
+            amount, mark = signed(whole) / tens * (1 - 2 * negative), POINT * signed(others > 0)
     return amount, mark
 
 
@@ -103,30 +106,30 @@ def plain_number(text: Bytes, start: int, end: int) -> tuple[float, int]:
 
     Anything else is NaN and left to the general rules: so are 007, +1, and more digits than are sure to be an amount.
     """
-    negative = signed(text[u(start)] == 45)
+    negative = signed(text[u(start)] == _MINUS_SIGN)
     first = start + negative
     at, whole = _digits(text, first, u(0))
     digits, decimals, mark = at - first, 0, 0
-    if digits > 15 or ((text[u(first)] == 48) & (digits > 1)):
+    if digits > 15 or ((text[u(first)] == _ZERO) & (digits > 1)):
         return np.nan, 0
-    if at < end and (text[u(at)] == 46 or (text[u(at)] == 44 and digits > 0)):
-        mark, first, below_one = POINT if text[u(at)] == 46 else COMMA, at + 1, whole == u(0)
+    if at < end and (text[u(at)] == _POINT_SIGN or (text[u(at)] == _COMMA_SIGN and digits > 0)):
+        mark, first, below_one = POINT if text[u(at)] == _POINT_SIGN else COMMA, at + 1, whole == u(0)
         at, whole = _digits(text, first, whole)
         decimals = at - first
         digits = digits + decimals if decimals else 0
         if digits > _MOST_DIGITS and below_one:  # Leading zeros take no room.
-            while at - first > _MOST_DIGITS and text[u(first)] == 48:
+            while at - first > _MOST_DIGITS and text[u(first)] == _ZERO:
                 first += 1
             digits = at - first
     if not 0 < digits <= _MOST_DIGITS:
         return np.nan, 0
     if at < end:
         sign = text[u(at + 1)]
-        first = at + 1 + signed((sign == 45) | (sign == 43))
+        first = at + 1 + signed((sign == _MINUS_SIGN) | (sign == _PLUS_SIGN))
         last, power = _digits(text, first, u(0))
-        if text[u(at)] | 32 != 101 or last != end or not 0 < last - first < 4:
+        if text[u(at)] | _LOWER_CASE != _E or last != end or not 0 < last - first < 4:
             return np.nan, 0
-        decimals += signed(power) if sign == 45 else -signed(power)
+        decimals += signed(power) if sign == _MINUS_SIGN else -signed(power)
     if (whole <= u(2**53)) & (0 <= decimals <= _EXACT_TENS):  # Both are exact, so one division rounds rightly.
         amount = signed(whole) / _TENS[u(decimals)]
     elif 0 <= decimals <= _MOST_DECIMALS:

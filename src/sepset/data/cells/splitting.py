@@ -7,12 +7,11 @@ takes a batch of rows column by column, while they are in the processor's cache.
 import numpy as np
 from numpy.typing import NDArray
 
-from sepset.data.cells.digits import Bytes, lowest_bit, plain_number, short_number, signed, word_at
+from sepset.data.cells.digits import Bytes, lowest_bit, plain_number, short_number, signed, u, word_at
 from sepset.data.cells.scanning import MOST_KEYS
 from sepset.runtime.arrays import Codes, Floats, Ints
 from sepset.runtime.kernels import kernel, subroutine
 
-u = np.uint64
 Ends = NDArray[np.int32]
 PADDING = 80  # So many zeros follow the text.
 STRETCH = 2**12  # Bytes that are searched at once.
@@ -21,11 +20,11 @@ KEYS, WORDS, MARKS, FRACTIONAL, MARKED, EMPTY, PLACE = range(7)
 one of those is not whole, how many cells are words and how many empty, and its place in `numbers`, if it has one."""
 LISTED, MANY_WORDS = -1, -2
 """In place of a place: every cell has a key; or the column was given up."""
-START, LENGTH, _LOW, _HIGH = range(4)
+START, LENGTH, _HEAD, _TAIL = range(4)
 """A key: where it first stands in the text, its length, and its first and last eight bytes."""
 MOST_LATE_WORDS = 16  # Room for missing marks, in a column whose numbers have filled its keys.
 SLOT_BITS = 10
-_MIX_LOW, _MIX_HIGH = u(0x9E3779B97F4A7C15), u(0x2545F4914F6CDD1E)
+_MIX_HEAD, _MIX_TAIL = u(0x9E3779B97F4A7C15), u(0x2545F4914F6CDD1E)
 _LOW_BITS, _GATHER = u(0x0101010101010101), u(0x0102040810204080)
 _MASKS = np.array([2 ** (8 * length) - 1 for length in (0, *range(9))], u)
 _NEW_LINE, _RETURN, _QUOTE = b'\n\r"'
@@ -52,11 +51,11 @@ def _find_ends(
     for at in range(0, size, 64):
         bits = _bits(flags, at, 0)
         if quoted:
-            odd = _bits(flags, at, 1)
+            in_quotes = _bits(flags, at, 1)
             for power in range(6):
-                odd ^= odd << u(1 << power)
-            odd ^= inside
-            bits, inside = bits & ~odd, u(0) - (odd >> u(63))
+                in_quotes ^= in_quotes << u(1 << power)
+            in_quotes ^= inside
+            bits, inside = bits & ~in_quotes, u(0) - (in_quotes >> u(63))
         while bits:  # Four at a time, since it is the end of this loop that costs. Spare entries are written over.
             for _ in range(4):
                 ends[u(count)] = start + at + lowest_bit(bits)
@@ -85,13 +84,13 @@ def _known_cells(
     """Give cells the codes of their keys. Return the first that has none, or else `stop`, and a slot for its key."""
     for at in range(first, stop):
         start, length = cells[u(2 * at)], cells[u(2 * at + 1)]
-        low, high = _edges(text, start, length)
-        slot = (low * _MIX_LOW + high * _MIX_HIGH) >> u(64 - SLOT_BITS)
+        head, tail = _edges(text, start, length)
+        slot = (head * _MIX_HEAD + tail * _MIX_TAIL) >> u(64 - SLOT_BITS)
         while True:
             key = 4 * signed(slots[slot])
             if key < 0:
                 return at, signed(slot)
-            same = (u(keys[u(key + _LOW)]) == low) & (u(keys[u(key + _HIGH)]) == high)
+            same = (u(keys[u(key + _HEAD)]) == head) & (u(keys[u(key + _TAIL)]) == tail)
             if same & (keys[u(key + LENGTH)] == length) and (
                 length <= 16 or _same_middle(text, start, keys[u(key + START)], length)
             ):
@@ -109,8 +108,8 @@ def _short_cells(text: Bytes, ends: Ends, width: int, count: int, slots: Codes, 
         start = ends[place] + 1
         length = ends[place + u(1)] - start
         word = word_at(text, start) & _MASKS[u(min(length + 1, 9))]
-        key = u(4 * max(signed(slots[(word * (_MIX_LOW + _MIX_HIGH)) >> u(64 - SLOT_BITS)]), 0))
-        if (u(keys[key + u(_LOW)]) ^ word) | u(keys[key + u(LENGTH)] ^ (length - (length == 0))) or length > 8:
+        key = u(4 * max(signed(slots[(word * (_MIX_HEAD + _MIX_TAIL)) >> u(64 - SLOT_BITS)]), 0))
+        if (u(keys[key + u(_HEAD)]) ^ word) | u(keys[key + u(LENGTH)] ^ (length - (length == 0))) or length > 8:
             return at
         codes[u(at)], place = (key >> u(2)) - u(1), place + u(width)
     return count
@@ -126,11 +125,11 @@ def _add_key(
     text: Bytes, start: int, length: int, slot: int, slots: Codes, keys: Ints, amounts: Floats, facts: Ints
 ) -> None:
     amount, mark = plain_number(text, start, start + length)
-    low, high = _edges(text, start, length)
+    head, tail = _edges(text, start, length)
     amounts[facts[KEYS]] = amount
     facts[KEYS] += 1
     slots[slot], key = facts[KEYS], 4 * facts[KEYS]
-    keys[key + START], keys[key + LENGTH], keys[key + _LOW], keys[key + _HIGH] = start, length, low, high
+    keys[key + START], keys[key + LENGTH], keys[key + _HEAD], keys[key + _TAIL] = start, length, head, tail
     facts[WORDS] += amount != amount
     facts[MARKS] |= mark
     facts[FRACTIONAL] |= _is_fractional(amount)
@@ -230,7 +229,7 @@ def split_columns(
     width, rows = codes.shape
     for column in range(width):  # The first key is that of a null.
         slots[column, 0], facts[column, PLACE], amounts[column, -1] = 0, LISTED, np.nan
-        keys[column, START], keys[column, LENGTH], keys[column, _LOW], keys[column, _HIGH] = 0, -1, 0, 0
+        keys[column, START], keys[column, LENGTH], keys[column, _HEAD], keys[column, _TAIL] = 0, -1, 0, 0
     row, start, found, places, left_off, inside = signed(0), signed(0), signed(1), signed(0), 0, u(0)
     ends[0] = -1
     while row < rows:
