@@ -135,9 +135,8 @@ def real_tables() -> Table:
     table = Table(
         "Using every row of real tables",
         f"The mean log probability of what a held-out row shows, over {FOLDS} folds. `learn` runs with no options, on "
-        "all other rows or on the complete ones among them. Both use the states and bins of the whole table. "
-        "Complete rows are searched by the sparse score and others by BIC, so the last column has like for like.",
-        ["Table", "Rows", "Complete", "`learn`, s", "Every row", "Complete rows only", "The same, by BIC"],
+        "all other rows or on the complete ones among them. Both use the states and bins of the whole table.",
+        ["Table", "Rows", "Complete", "`learn`, s", "Every row", "Complete rows only"],
     )
     for name in REAL_TABLES:
         whole = code_table(SHARED / "data" / name)
@@ -146,15 +145,12 @@ def real_tables() -> Table:
         def part(rows, whole=whole):
             return replace(whole, codes=np.ascontiguousarray(whole.codes[:, rows]), source_rows=None)
 
-        def cross_validated(usable, score="auto", fold=fold, part=part):
-            models = [ss.learn(part(usable & (fold != one)), score=score) for one in range(FOLDS)]
+        def cross_validated(usable, fold=fold, part=part):
+            models = [ss.learn(part(usable & (fold != one))) for one in range(FOLDS)]
             scores = [held_out(model, part(fold == one)) for one, model in enumerate(models)]
             return f"{np.mean(scores):.3f}"
 
-        scores = [cross_validated(True)]
-        scores += [
-            cross_validated(complete, score) if complete.any() else "no row is left" for score in ("auto", "bic")
-        ]
+        scores = cross_validated(True), cross_validated(complete) if complete.any() else "no row is left"
         taken = seconds(lambda name=name: ss.learn(SHARED / "data" / name), 0.5)
         table.add(name.partition(".")[0], f"{whole.rows:,}", f"{complete.sum():,}", figure(taken), *scores)
     return table

@@ -42,8 +42,8 @@ class Searched(NamedTuple):
 
 
 def suits_sparse_score(cases: Cases, method: str) -> bool:
-    """Say whether the default score is "sparse". BIC stays for few columns, for EM, and for the classic searches."""
-    return cases.complete and len(cases.order) >= MANY_VARIABLES and method in ("auto", "order", "lingam")
+    """Say whether the default score is "sparse". BIC stays for few columns, hidden ones, and classic searches."""
+    return not cases.rows.hidden and len(cases.order) >= MANY_VARIABLES and method in ("auto", "order", "lingam")
 
 
 def search_cases(

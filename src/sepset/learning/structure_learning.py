@@ -95,7 +95,7 @@ def learn_structure(
     target
         The column to predict. Those that predict it become its parents, so the arcs say nothing of causes.
     score, structure_prior
-        As in `score`. "auto" is BIC, or "sparse" among 12 or more complete columns; but if there are measurements that
+        As in `score`. "auto" is BIC, or "sparse" among 12 or more columns; but if there are measurements that
         are not all linear Gaussian, the BIC of additive regressions.
     knowledge
         Rules that the graph must obey.
@@ -239,7 +239,7 @@ class _Task(NamedTuple):
         if method in CLASSIFIERS:
             return classifier_graph(cases, method, knowledge, given["target"], is_additive)
         is_free = method == "auto" and not (cases.set_in_cases or "start" in given or "target" in given)
-        lines_first = is_free and score == Sparse()
+        lines_first = is_free and cases.complete and score == Sparse()
         return additive_search(cases, method, knowledge, seed, structure_prior, lines_first=lines_first, **given)
 
 

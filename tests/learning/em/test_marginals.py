@@ -127,7 +127,6 @@ def test_with_many_rows_the_gaussian_agrees_with_gibbs_and_laplace_with_monte_ca
         (parameter_posterior, {"prior": None}, "no posterior"),
         (parameter_posterior, {"samples": 10**9}, "fewer, pass samples="),
         (ss.score, {"score": "leave-one-out"}, "needs complete rows"),
-        (ss.score, {"score": "sparse"}, "sparse score needs complete rows"),
     ],
 )
 def test_bad_options_name_their_cause(function, options, message):

@@ -7,6 +7,9 @@ import pytest
 import sepset as ss
 from sepset.learning import ArcPrior, choose_hidden_states, propose_hidden
 from sepset.learning.em import graph_search
+from sepset.learning.scores.for_cases import make_scorer
+from sepset.learning.scores.sparse import Sparse
+from sepset.learning.statistics.cases import read_cases
 from tests.support.incomplete import COLLEGE_BEST, COLLEGE_HIDDEN, with_holes
 from tests.support.learning import college_plans
 from tests.support.networks import random_network
@@ -43,6 +46,44 @@ def test_the_true_graph_is_found_though_few_rows_are_complete(options):
     assert set(dag.arcs) == set(TRUTH.dag.arcs)
     scoring = {name: value for name, value in options.items() if name != "method"}
     assert dag.report.score == pytest.approx(ss.score(dag, data, **scoring), abs=1e-3)
+
+
+def test_a_few_empty_cells_change_neither_the_score_nor_the_graph():
+    # A nearly deterministic table of 20 x 19 parameters, which BIC cannot afford on so few rows.
+    rng = np.random.default_rng(0)
+    code = rng.choice(20, size=200, p=np.arange(1, 21) / 210)
+    columns = {"Code": code, "Copy": np.where(rng.random(200) < 0.9, code, rng.integers(20, size=200))}
+    columns |= {f"Noise{one}": rng.integers(2, size=200) for one in range(10)}
+    whole = pl.DataFrame({name: [f"s{value}" for value in values] for name, values in columns.items()})
+    holed = whole.with_columns(pl.when(pl.int_range(200) % 50 > 0).then("Copy").alias("Copy"))
+    for data in (whole, holed):
+        dag = ss.learn_structure(data)
+        assert (dag.report.score_name, [set(arc) for arc in dag.arcs]) == ("sparse score", [{"Code", "Copy"}])
+        assert dag.report.score == pytest.approx(ss.score(dag, data, "sparse"), abs=1e-3)
+    assert not ss.learn_structure(holed, score="bic").arcs
+
+
+@pytest.mark.parametrize("numbers", [False, True])
+def test_a_row_that_shows_one_value_adds_its_probability_to_the_sparse_score(numbers):
+    data = TRUTH.sample(500, seed=0)
+    if numbers:
+        data = data.with_columns(E=pl.Series(np.random.default_rng(0).normal(size=500)))
+    options = {"continuous": "gaussian"} if numbers else {}
+    holed = pl.concat(
+        [data, data.head(1).with_columns(pl.when(False).then(pl.col(name)).alias(name) for name in "BCDE")]
+    )
+    first = np.log((data["A"] == data["A"][0]).mean())
+    expected = ss.score(TRUTH.dag, data, "sparse", **options) + first
+    assert ss.score(TRUTH.dag, holed, "sparse", **options) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize(("rows", "copies"), [(100, 3), (6000, 8)])
+def test_copies_of_each_case_count_once_in_the_sparse_score(rows, copies):
+    data, graph = TRUTH.sample(rows, seed=0), [(), (), (0, 1), (2,), (3,)]
+    repeated = pl.concat([data] * copies + [data.head(1)])
+    weighted = read_cases(data, weights=[1 + 1 / copies] + [1.0] * (rows - 1))
+    found = make_scorer(Sparse(copies), read_cases(repeated).counts).total(graph)
+    assert found == pytest.approx(make_scorer(Sparse(), weighted.counts).total(graph), abs=1e-7)
 
 
 def test_learning_with_holes_obeys_knowledge_and_ignores_order():

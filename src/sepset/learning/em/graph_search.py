@@ -31,6 +31,7 @@ from sepset.learning.scores.bic import Penalised
 from sepset.learning.scores.choices import Score
 from sepset.learning.scores.for_cases import log_structure_prior, scorer_for, with_structure_prior
 from sepset.learning.scores.scorer import Families, Scorer
+from sepset.learning.scores.sparse import Sparse
 from sepset.learning.scores.structure_priors import StructurePrior
 from sepset.learning.statistics.cases import Cases
 from sepset.learning.structure.constraints import Constraints, Parents
@@ -180,8 +181,11 @@ class TableRounds:
         With `caution` above 1, that is a penalised likelihood whose parameters cost so many times more.
         """
         score = self._score if caution == 1 or isinstance(self._score, Penalised) else Penalised()
-        rows, penalised = self._cases.rows, isinstance(score, Penalised)
-        scale = self._copies if penalised else 1  # A likelihood scales, so its rows can keep weight 1 and bitsets.
+        if isinstance(score, Sparse):
+            score = Sparse(copies=math.ceil(self._copies))
+        # These two scores allow for the copies themselves, so their rows can keep weight 1 and bitsets.
+        scale = self._copies if isinstance(score, Penalised) else score.copies if isinstance(score, Sparse) else 1
+        rows = self._cases.rows
         counts, observed = drawn_rows(fit.step, fit.parameters, self._copies, scale, self._rng)
         cases = replace(self._cases, counts=counts, observed=observed, complete=True)
         if not isinstance(score, Penalised):

@@ -51,14 +51,18 @@ class DirichletRows:
 
     def log_marginal(self, counts: Floats, pseudo_counts: Floats) -> Floats:
         """Return the log probability of complete rows with `counts[..., cell]`, under the prior `pseudo_counts`."""
+        return self.row_log_marginals(counts, pseudo_counts).sum(axis=-1)  # type: ignore[no-any-return]
+
+    def row_log_marginals(self, counts: Floats, pseudo_counts: Floats) -> Floats:
+        """Return [..., row]: each row's part of `log_marginal`."""
         from scipy.special import gammaln
 
         def terms(real: Floats, prior: Floats) -> Floats:
             prior = np.maximum(prior, 1e-300)
-            return (gammaln(real + prior) - gammaln(prior)).sum(axis=-1)  # type: ignore[no-any-return]
+            return gammaln(real + prior) - gammaln(prior)  # type: ignore[no-any-return]
 
         rows = np.add.reduceat(counts, self.firsts, axis=-1), np.add.reduceat(pseudo_counts, self.firsts)
-        return terms(counts, pseudo_counts) - terms(*rows)
+        return np.add.reduceat(terms(counts, pseudo_counts), self.firsts, axis=-1) - terms(*rows)
 
 
 def log_likelihood(counts: Floats, probabilities: Floats) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from sepset.data.equal_rows import merge_equal_rows
 from sepset.learning.scores.discrete_kernels import LIKELIHOOD, MARGINAL, MIXTURE, Formula, Scratch, score_families
 from sepset.learning.scores.scorer import Families, Scorer
-from sepset.learning.scores.sparse import rising_logs
+from sepset.learning.scores.sparse import MOST_TABULATED_COUNTS, rising_logs
 from sepset.learning.statistics.bitsets import without_bitsets
 from sepset.learning.statistics.counting import Columns
 from sepset.learning.statistics.counts import Counts
@@ -50,7 +50,10 @@ class DiscreteScorer(Scorer):
 
     @property
     def _terms(self) -> Floats:
-        return rising_logs() if self.formula.kind == MIXTURE else self.counts.terms
+        if self.formula.kind != MIXTURE:
+            return self.counts.terms
+        counts = min(int(self.counts.total) + 1, MOST_TABULATED_COUNTS)
+        return rising_logs(frozenset(self.counts.sizes.tolist()), counts, self.formula.copies)
 
     @cached_property
     def _merged(self) -> Columns:

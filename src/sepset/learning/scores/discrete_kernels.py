@@ -34,6 +34,7 @@ class Formula(NamedTuple):
     penalty: float = 0.0  # For each free parameter.
     per_cell: float = 0.0  # Pseudo-counts in each cell,
     per_table: float = 0.0  # and spread over each table.
+    copies: int = 1  # The rows that stand for one case, in a mixture.
 
 
 class Scratch(NamedTuple):
@@ -80,7 +81,7 @@ def _table_score(
     """
     kind, total = formula.kind, 0.0
     if kind == MIXTURE:
-        return mixture_score(terms, table, groups, cells, size, states)
+        return mixture_score(terms, formula.copies, table, groups, cells, size, states)
     in_cell = max(formula.per_cell + formula.per_table / rows / states, SMALLEST_PSEUDO_COUNT)
     in_row, cell_offset, row_offset = in_cell * states, 0.0, 0.0
     if kind == MARGINAL:

@@ -16,7 +16,7 @@ from sepset.learning.scores.discrete_kernels import LEAVE_ONE_OUT, LIKELIHOOD, M
 from sepset.learning.scores.gaussian import MixedScorer, refuse_discrete_score
 from sepset.learning.scores.regressions import MOST_SAMPLED_PRODUCTS, Regressions
 from sepset.learning.scores.scorer import Families, Scorer
-from sepset.learning.scores.sparse import Sparse
+from sepset.learning.scores.sparse import Sparse, arc_penalty
 from sepset.learning.scores.structure_priors import ScorerWithArcPenalty, ScorerWithPrior, StructurePrior
 from sepset.learning.statistics.cases import Cases
 from sepset.learning.statistics.counts import Counts
@@ -29,9 +29,9 @@ def make_scorer(score: Score | str, statistics: Statistics, cases: float | None 
     """Return the scorer of `score`. `cases` is BIC's N, if the statistics are only of a part of the data."""
     score = chosen_score(score)
     if isinstance(score, Sparse):
-        mixture = isinstance(statistics, Counts) and DiscreteScorer(statistics, Formula(MIXTURE))
+        mixture = isinstance(statistics, Counts) and DiscreteScorer(statistics, Formula(MIXTURE, copies=score.copies))
         size, scorer = len(statistics.names), mixture or make_scorer(Penalised(), statistics, cases)
-        return ScorerWithArcPenalty(scorer, math.log(size))
+        return ScorerWithArcPenalty(scorer, arc_penalty(size))
     if isinstance(statistics, Moments):
         refuse_discrete_score(statistics, score)
         tables = None if statistics.is_continuous.all() else make_scorer(score, statistics.discrete, cases)
