@@ -69,9 +69,7 @@ def test_a_row_that_shows_one_value_adds_its_probability_to_the_sparse_score(num
     if numbers:
         data = data.with_columns(E=pl.Series(np.random.default_rng(0).normal(size=500)))
     options = {"continuous": "gaussian"} if numbers else {}
-    holed = pl.concat(
-        [data, data.head(1).with_columns(pl.when(False).then(pl.col(name)).alias(name) for name in "BCDE")]
-    )
+    holed = pl.concat([data, data.head(1).select("A")], how="diagonal")
     first = np.log((data["A"] == data["A"][0]).mean())
     expected = ss.score(TRUTH.dag, data, "sparse", **options) + first
     assert ss.score(TRUTH.dag, holed, "sparse", **options) == pytest.approx(expected, abs=0.05)
