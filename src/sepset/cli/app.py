@@ -31,7 +31,7 @@ COMMANDS = {
     "decide": "Find the best decisions in an influence diagram.",
     "track": "Filter, smooth or forecast a dynamic network over a table or a stream of rows.",
     "learn": "Learn a network from a table.",
-    "fit": "Fit a network's numbers to a table.",
+    "fit": "Fit a network's parameters to a table.",
     "validate": "Measure how well a model, or learning one, does on rows that it has not seen.",
     "drift": "Test new rows against a model, and name the variables that have changed.",
     "anomalies": "Give the surprise of each row, and the cell that causes it.",

@@ -150,7 +150,10 @@ def _read(request: _Request, all_absent: bool, data: TableSource, reading: Any) 
         names = tuple(name for name in model.variables if name not in present)
         request = request._replace(targets=names)
     if not names and not request.weighed:
-        raise QueryError("Every variable has a column, so name the targets. Their own columns will not be used.")
+        raise QueryError(
+            "The table has a column for every variable, so name the targets to predict. "
+            "Their own columns will not be used as evidence."
+        )
     added = [*(names if request.likeliest else ()), *([LOG_PROBABILITY] if request.weighed else ())]
     distinct_names((*request.headers, *added), "output column")
     return request, table

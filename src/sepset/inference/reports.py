@@ -11,6 +11,7 @@ from sepset.engine.interface import Accuracy, Question
 from sepset.engine.junction_tree.engine import JunctionTree
 from sepset.engine.junction_tree.plan import Plan
 from sepset.errors import amount
+from sepset.graph.named import counted
 from sepset.inference.posteriors import MOST_PRINTED
 from sepset.runtime.arrays import Floats
 from sepset.runtime.display import Shown
@@ -52,7 +53,8 @@ class PlanReport(Shown):
         """The size of the plan, in one line."""
         widest = max((len(clique.variables) for clique in self.cliques), default=0)
         return (
-            f"{'' if self.complete else 'over '}{len(self.cliques):,} cliques of up to {widest} variables, "
+            f"{'' if self.complete else 'over '}{counted(len(self.cliques), 'clique')} "
+            f"of up to {counted(widest, 'variable')}, "
             f"{amount(self.cells)} cells, {amount(self.memory)} bytes"
             + (f", conditioning on {', '.join(self.cutset)}" if self.cutset else "")
             + (": estimated by sampling" if self.estimated else "")

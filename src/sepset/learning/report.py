@@ -147,7 +147,7 @@ class Report(Shown):
         return [
             ("Graph", graph + (f" ({either_way:,} could point either way)" if either_way else "")),
             ("Search", (self.method or "") + ("" if self.tests is None else f", {counted(self.tests, 'test')}")),
-            ("Aimed at", "" if self.target is None else repr(self.target)),
+            ("Target", "" if self.target is None else repr(self.target)),
             ("Structural EM", counted(self.rounds, "round") if self.rounds else ""),
             ("Conflicts", _some([f"{first!r} - {second!r}" for first, second in self.conflicts])),
             ("Score", "" if self.score is None else f"{self.score:,.2f} ({self.score_name})"),
@@ -170,7 +170,7 @@ class Report(Shown):
                 "Log likelihood",
                 f"{self.log_likelihood:,.2f}" + " (estimated)" * bool(self.by_completions or self.sampled),
             ),
-            ("Without data", f"{count:,} of {counted(rows, 'table row')}{examples}" if count else ""),
+            ("Never observed", f"{count:,} of {counted(rows, 'table row')}{examples}" if count else ""),
         ]
 
     def _local_lines(self) -> list[tuple[str, str]]:

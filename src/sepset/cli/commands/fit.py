@@ -1,4 +1,4 @@
-"""`sepset fit`: fit a network's numbers to a table."""
+"""`sepset fit`: fit a network's parameters to a table."""
 
 from collections.abc import Collection
 from dataclasses import asdict
@@ -62,7 +62,7 @@ def fit(
     timing: Timing | None = None,
     reading: Reading | None = None,
 ) -> None:
-    """Fit a network's numbers to a table, and report how.
+    """Fit a network's parameters to a table, and report how.
 
     Missing values are handled by EM, and a variable that has no column is hidden. A dynamic network is fitted to
     sequences. An influence diagram keeps its decisions and utilities.

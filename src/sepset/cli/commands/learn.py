@@ -113,7 +113,7 @@ def learn(
     output
         The model file to write, such as model.json; or for the graph alone, a .dagitty or .tetrad file.
     target
-        The column to predict, at which the graph and the local models are then aimed.
+        The column to predict. The graph and the nodes are then chosen to predict it, and arcs do not mean causes.
     method
         auto, exact, order, hill-climb, tabu, ges, pc, mmhc or lingam; fci, which gives a graph alone; or with --target,
         naive-bayes or tree-augmented.
@@ -121,12 +121,13 @@ def learn(
         bic, sparse, aic, log-likelihood, k2, bge, leave-one-out, or a prior, such as bdeu:5. By default one that suits
         the table, and allows for non-linear arcs.
     prior
-        For the tables: bdeu:SIZE, dirichlet:COUNT, bde:SIZE, or none for maximum likelihood. Only bge:SIZE and
-        bge-scaled:SIZE bear on continuous variables. By default each variable's local model is chosen from the data.
+        For the CPTs: bdeu:SIZE, dirichlet:COUNT, bde:SIZE, or none for maximum likelihood. SIZE is the equivalent
+        sample size. Only bge:SIZE and bge-scaled:SIZE apply to continuous variables. By default each variable's kind of
+        conditional distribution is chosen from the data.
     estimate
         The posterior's mean, or its mode.
     local
-        The kind of local model: auto, table, linear, additive or trees; or VARIABLE=KIND, which may be repeated.
+        The kind of conditional distribution: auto, table, linear, additive or trees; or VARIABLE=KIND. May be repeated.
     expert
         An expert's model, for bde and --near-expert.
     near_expert
@@ -146,7 +147,7 @@ def learn(
     columns
         The columns to use, separated by commas.
     bins
-        How to cut numbers: a count, or quantiles, width or hartemink (with :COUNT), mdl:TARGET, categories, or
+        How to discretise numbers: a count, or quantiles, width or hartemink (with :COUNT), mdl:TARGET, categories, or
         cuts:1,2.5. Put COLUMN= in front for one column. May be repeated.
     hidden
         NAME=STATES: add a variable that has no column. May be repeated.

@@ -75,7 +75,7 @@ def query(
         Show credible intervals of this probability, for a model that was fitted to data. It also sets the central
         interval of a continuous variable's values, which is by default 0.95.
     plan
-        Show the junction tree and its price, and run nothing.
+        Show the junction tree and the memory that it needs, without running inference.
     json
         Print JSON, for programs.
     """

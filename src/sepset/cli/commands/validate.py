@@ -60,28 +60,28 @@ def validate(
     target
         The column to predict from the others. Without one, only the likelihood is measured.
     model
-        Evaluate this model as it is. With --folds, keep its graph and fit its numbers afresh in each fold.
+        Evaluate this model as it is. With --folds, keep its graph and refit its parameters in each fold.
     folds
-        How many parts to deal the rows into; 10 unless given.
+        The number of folds for cross-validation; by default 10.
     aimed
         Whether to learn for the target, as `sepset learn --target` does. By default it does, unless an option such as
         --method, --score or --bins asks for another kind of network.
     method
-        The search, as in `sepset learn`. So are the next six.
+        The structure search. This and the next six options are as in `sepset learn`.
     score
         What the search maximises.
     prior
-        The prior for the tables.
+        The prior for the CPTs.
     local
-        The kind of local model.
+        The kind of conditional distribution.
     seed
         For the folds and the search.
     columns
         The columns to use, separated by commas.
     bins
-        How to cut numbers.
+        How to discretise numbers.
     state
-        The state of the target to set against the rest, for its curves and for --costs.
+        The target's positive state, for the curves and for --costs.
     costs
         What a false positive and a false negative cost, as 1,5. Shows the threshold at which they cost least.
     level

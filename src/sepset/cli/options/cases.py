@@ -26,9 +26,9 @@ class FindingOptions:
     given: Annotated[list[str], Parameter(alias=("--evidence", "-g"))] = field(default_factory=list)
     """A finding, as VARIABLE=STATE, VARIABLE=NUMBER, VARIABLE=LOW..HIGH or VARIABLE!=STATE. Repeat for more."""
     likelihood: list[str] = field(default_factory=list)
-    """Weights that multiply the joint, as xray=yes:4,no:1."""
+    """Virtual evidence: a likelihood for each state, as xray=yes:4,no:1."""
     belief: list[str] = field(default_factory=list)
-    """A posterior that must hold, as dysp=yes:0.8,no:0.2."""
+    """Soft evidence: the posterior that a variable must have, as dysp=yes:0.8,no:0.2."""
     saved_findings: bool = False
     """Also enter the findings and interventions that were saved with the model."""
     scenario: str | None = None
@@ -80,13 +80,14 @@ class FindingOptions:
 @dataclass
 class MethodOptions:
     method: str | None = None
-    """The inference method. The default is exact, or refuses; approximate is exact if that fits, or estimates."""
+    """The inference method. By default it is exact, and refused if too large; regressions, trees and equations are
+    estimated. With approximate, what is too large is estimated too."""
     seconds: float | None = None
     """How long an estimate may take."""
     max_memory: float | None = None
     """The bytes that an answer may take, such as 8e9."""
     max_work: float | None = None
-    """The work that an answer may take, at about 1e9 a second. Unlike --seconds, it gives a repeatable estimate."""
+    """The operations that an answer may take; 1e9 take about a second. Unlike --seconds, this is repeatable."""
     samples: int | None = None
     """How many samples a sampler draws."""
     seed: int | None = None

@@ -37,8 +37,9 @@ class Reading(TableOptions):
         Whether labels that differ only in letter case are one state. By default words are, and codes such as AA and Aa
         are not.
     continuous
-        gaussian keeps measurements as numbers, bins cuts them; or the columns to keep, separated by commas. By default
-        they are kept; but where local models are not chosen, only if every column is one.
+        gaussian keeps continuous columns as numbers, and bins discretises them; or name those to keep, separated by
+        commas. By default they are kept. But options that allow only CPTs and Gaussians, such as --score bic,
+        discretise them unless every column is continuous.
     interventions
         The column that names the variable that an experiment set in each row.
     sets

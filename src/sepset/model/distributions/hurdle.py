@@ -65,7 +65,7 @@ class Hurdle(Distribution, kind="hurdle"):
 
     @property
     def description(self) -> str:
-        return f"{self.chance.description} for being {self.value:g}, and otherwise {self.rest.description}"
+        return f"point mass at {self.value:g} by {self.chance.description}, and otherwise {self.rest.description}"
 
     @property
     def free_parameters(self) -> int:
