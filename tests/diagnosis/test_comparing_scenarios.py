@@ -142,6 +142,11 @@ def test_a_tornado_names_the_inputs_that_it_had_no_time_for(caplog):
     assert "ran out" in caplog.text
 
 
+def test_the_column_that_a_saved_model_was_learned_for_is_its_default_target(tmp_path):
+    ss.save(ss.learn(CLINIC.sample(500, seed=0), target="smoke", method="naive-bayes"), tmp_path / "learned.json")
+    assert ss.compare_scenarios(ss.load(tmp_path / "learned.json")).targets == ("smoke",)
+
+
 def test_what_a_scenario_enters_is_no_default_target():
     assert ss.compare_scenarios(CLINIC).targets == ("xray",)
 

@@ -134,8 +134,8 @@ def compare_scenarios(
     Parameters
     ----------
     targets
-        By default, those that are marked as targets; else a diagram's decisions; else the variables with no children
-        that no scenario enters, or the six of those that have most ancestors.
+        By default, those that are marked as targets; else the one that it was learned for; else a diagram's decisions;
+        else the variables with no children that no scenario enters, or the six of those that have most ancestors.
     scenarios
         The names of saved ones, by default all; or a mapping from names to scenarios that need not be saved.
     baseline
@@ -173,13 +173,17 @@ def compare_scenarios(
     return ScenarioComparison(model, chosen, named, tuple(sorted(set(shares))), {"method": method, **options})
 
 
+def stated_targets(model: Any) -> tuple[str, ...]:
+    """Return the variables that are marked as targets, or else the one that it was learned for, or its decisions."""
+    notes, learned_for = model.annotations.notes, getattr(getattr(model, "report", None), "target", None)
+    marked = tuple(name for name in model.variables if name in notes and notes[name].role == "target")
+    return marked or ((learned_for,) if learned_for in model.variables else getattr(model, "decisions", ()))
+
+
 def default_targets(model: Any) -> tuple[str, ...]:
     """Return the variables that a model seems to be about."""
-    notes = model.annotations.notes
-    names = [name for name in model.variables if name in notes and notes[name].role == "target"]
-    decisions: tuple[str, ...] = getattr(model, "decisions", ())
-    if names or decisions:
-        return tuple(names) or decisions
+    if stated := stated_targets(model):
+        return stated
     if not hasattr(model, "dag"):
         return tuple(model.variables[:MOST_DEFAULT_TARGETS])
     dag, ancestors = model.dag, [0] * len(model.variables)  # Sets, as the bits of integers.

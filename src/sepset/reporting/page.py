@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack, overload
 
 from sepset.diagnosis.arguments import Names
-from sepset.diagnosis.scenario_comparison import QUANTILES, ScenarioComparison, compare_scenarios
+from sepset.diagnosis.scenario_comparison import QUANTILES, ScenarioComparison, compare_scenarios, stated_targets
 from sepset.drawing.outlines import outline_of
 from sepset.drawing.wording import scenario_phrases
 from sepset.errors import FormatError, QueryError, a_kind, listing, wrong_kind
@@ -85,8 +85,7 @@ def report(model: Model, path: FilePath | None = None, **options: Unpack[ReportO
         model.state_index(name, states[name])
     comparison = compare_scenarios(model, list(states) if isinstance(targets, Mapping) else targets, **rest)
     text = _page(comparison, str(title or model.annotations.name or "Model report"), states, bars)
-    is_marked = hasattr(model, "decisions") or any(own.role == "target" for own in model.annotations.notes.values())
-    if targets is None and not is_marked:
+    if targets is None and not stated_targets(model):
         notice(f"No target was named or is marked in the model, so the report is about {listing(comparison.targets)}.")
     if path is None:
         return text

@@ -35,7 +35,7 @@ def report(
         A model file, or the name of a built-in example.
     targets
         The variables to report on; or as VARIABLE=STATE, with the state of interest. By default, those marked as
-        targets in the model, or else its decisions, or the variables that have no children.
+        targets in the model; or else the one that it was learned for, its decisions, or the variables with no children.
     output
         The .html file to write. It needs no network, and prints well.
     scenario
