@@ -96,6 +96,7 @@ def reading():
             codes, labels = random_table(rows, 20)
             kinds = {"Labels": labels, "Whole numbers": pl.DataFrame(codes.T)}
             kinds["Measurements"] = pl.DataFrame(random.normal(size=(rows, 20)).round(5))
+            kinds["Labels and names"] = labels.with_columns(v0=pl.format('Name "{}"', pl.int_range(rows)))
             for kind, frame in kinds.items():
                 frame.write_csv(path)
                 assert read_table(path).tail(50).rows() == frame.tail(50).rows()

@@ -1,5 +1,6 @@
 """The kernel that splits text gives what polars and the general rules give, and what `float` does."""
 
+import pickle
 import random
 
 import numpy as np
@@ -7,9 +8,12 @@ import pytest
 
 from sepset.data import code_table, read_table
 from sepset.data.cells import split_text
+from sepset.data.cells.free_text import are_free_text
 from sepset.data.cells.searching import holds
 from sepset.data.cells.spelling import Markers
 from sepset.data.cells.split_text import SplitColumn, SplitText
+from sepset.data.readers.files import open_table
+from sepset.data.readers.layout import FileOptions
 from sepset.errors import DataError
 from sepset.runtime.notices import holding_notices
 
@@ -84,10 +88,58 @@ def test_labels_that_differ_only_in_the_middle_or_in_length_stay_apart():
 
 
 @pytest.mark.parametrize(
-    "text", ["a,b\nc\n", "a,b,c\nd\n", "a,b\n\nc,d\n", 'a,"b\nc",d\n', "a\r,b\n", 'a,b"\n', '"a""",b\n']
+    "text", ["a,b\nc\n", "a,b,c\nd\n", "a,b\n\nc,d\n", 'a,"b\nc",d\n', "a\r,b\n", 'a,b"\n', '"a"b"",c\n', 'a""b,c\n']
 )
 def test_irregular_rows_are_left_to_the_other_parsers(text):
     assert SplitText.of(text.encode(), ",", 2) is None
+
+
+def test_doubled_quotes_are_split_and_stand_for_one():
+    text = SplitText.of(b'"say ""a,b""",""""\r\n"","x"""\r\n', ",", 2)
+    assert text.rows(0, 2) == [['say "a,b"', '"'], ["", 'x"']]
+    assert [text.series(at).to_list() for at in range(2)] == [['say "a,b"', ""], ['"', 'x"']]
+
+
+@pytest.mark.parametrize("by_kernel", [True, False])
+@pytest.mark.parametrize("rows", [3, 300])
+def test_a_missing_mark_with_a_decimal_comma_is_no_number(tmp_path, monkeypatch, by_kernel, rows):
+    monkeypatch.setattr("sepset.data.readers.delimited.splitting_pays", lambda size: by_kernel)
+    path = tmp_path / "cases.csv"
+    path.write_text("a;b\n" + "".join(f"{row},5;x\n" for row in range(rows)) + "-9,9;x\n")
+    assert read_table(path, missing="-9,9")["a"].to_list() == [*(row + 0.5 for row in range(rows)), None]
+
+
+def test_a_part_for_the_kernel_can_be_sent_to_a_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr("sepset.data.readers.delimited.splitting_pays", lambda size: True)
+    monkeypatch.setattr("sepset.data.parts.PART_BYTES", 500)
+    path = tmp_path / "cases.csv"
+    path.write_text("a,b\n" + "".join(f"{row},x\n" for row in range(300)))
+    parts = pickle.loads(pickle.dumps(open_table(path, FileOptions(), None).parts))
+    assert [cell for part in parts for cell in part.read().column(0)] == list(map(str, range(300)))
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *(["Zoë"], ["NA", "", '""'], ["NA", "US"], ["*", "**"], ["1", "1.0"], ["name 7"], ["Name 7."], ["Name7"]),
+        *([" pad"], ["pad "], ["e\u0301"], ["'=x"], ['"NA"'], [f"{row}.5 kg" for row in range(350)]),
+    ],
+    ids=lambda odd: ascii(odd[:2]),
+)
+def test_many_names_are_read_as_by_the_general_rules(tmp_path, monkeypatch, odd):
+    path = tmp_path / "cases.csv"
+    cells = [*(f"Name {row}" for row in range(300)), *odd, "Last"]
+    path.write_text("who,b\n" + "".join(f"{cell},{row % 2}\n" for row, cell in enumerate(cells)), encoding="utf-8")
+    found = outcome(path, True, monkeypatch)
+    for module in "reading", "coding.labels":
+        monkeypatch.setattr(f"sepset.data.{module}.are_free_text", lambda values: False)
+    assert found == outcome(path, False, monkeypatch)
+
+
+def test_names_and_dates_are_free_text_and_prices_are_not():
+    assert are_free_text([f"Zoë {row}" for row in range(300)])
+    assert are_free_text([f"{1700 + row}-01-31 12:00" for row in range(300)])
+    assert not are_free_text([*(f"Zoë {row}" for row in range(50)), *(f"EUR {row}" for row in range(300))])
 
 
 def test_a_small_file_does_not_wait_for_the_compiler(monkeypatch):

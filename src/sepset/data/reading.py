@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from sepset.data.cells.distinct import all_values, few_values
+from sepset.data.cells.free_text import are_free_text
 from sepset.data.cells.numbers import MOST_WHOLE_CATEGORIES, Measured, value_mark
 from sepset.data.cells.numeric import read_numbers
 from sepset.data.cells.spelling import Markers, Missing, saved_text
 from sepset.data.cells.split_text import SplitColumn, column_to_scan, texts_at
 from sepset.data.coding.by_model import checked_units
 from sepset.data.coding.by_values import tell_spellings
-from sepset.data.coding.labels import Groups, Reading, read_values
+from sepset.data.coding.labels import Groups, Reading, missing_labels, read_values
 from sepset.data.coding.matching import match_headers, match_values, valued_note
 from sepset.data.coding.survey import scanned_column
 from sepset.data.coding.tables import tell_missing
@@ -124,6 +125,8 @@ class _ColumnReader:
             return _Finished(polars_series(name, column), 0)
         if isinstance(column, SplitColumn) and (finished := self._split_numbers(name, column)):
             return finished
+        if isinstance(column, SplitColumn) and (finished := self._free_text(name, column)):
+            return finished
         few = few_values(column) if isinstance(column, np.ndarray) else None  # So a float32 0.1 stays 0.1.
         found = few or scanned_column(column, "either", self.markers, self.table.dialect)
         if isinstance(found, Measured):
@@ -141,6 +144,20 @@ class _ColumnReader:
         first, *others = (pl.Series(name, some, nan_to_null=plain.has_gaps) for some in column.numbers_in_place())
         series = pl.concat([first, *others]) if others else first
         return _Finished(series.cast(pl.Int64) if plain.whole else series, plain.marked)
+
+    def _free_text(self, name: str, column: SplitColumn) -> _Finished | None:
+        """Names, dates and the like stay as they were parsed, and need not be numbered."""
+        if self.markers.chosen or not column.has_many_words():
+            return None
+        series = column.series().alias(name)
+        if not are_free_text(values := series.drop_nulls().unique().to_list()):
+            return None
+        if not (missing := (self.markers.texts | {""}).intersection(values)):
+            return _Finished(series, 0)
+        if missing != missing_labels(name, values, self.markers, self.table.dialect):  # One of them is a label here.
+            return None
+        gaps = series.is_in(list(missing)).fill_null(False)
+        return _Finished(series.set(gaps, None), int((gaps & (series != "")).sum()))
 
     def by_values(self, name: str, scanned: _Finished | _Unfinished) -> pl.Series:
         if isinstance(scanned, _Finished):

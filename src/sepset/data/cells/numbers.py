@@ -133,7 +133,7 @@ def plain_numbers(column: "Column | SplitColumn", markers: Markers, dialect: Dia
             return None
         column = column.series() if isinstance(column, SplitColumn) else column
         if dialect.decimal == ",":
-            if column.str.contains(".", literal=True).any():
+            if markers.hold_comma_number() or column.str.contains(".", literal=True).any():
                 return None
             column = column.str.replace(",", ".", literal=True)
         values = column.cast(pl.Float64, strict=False).to_numpy()

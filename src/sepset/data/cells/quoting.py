@@ -2,6 +2,7 @@
 
 import math
 import re
+from enum import IntEnum
 
 from sepset.data.cells.spelling import NEEDS_QUOTES, VERBATIM, Markers, guard, is_code, number, spell, tidy
 
@@ -44,19 +45,29 @@ def _in_quotes(text: str) -> str:
 
 
 def _quoted_fields(separator: str) -> re.Pattern[str]:
+    """Match every quoted field, but capture only the text of one that could stand bare."""
     edge = rf"[^{re.escape(separator)}\r\n]"
-    return re.compile(rf'"(?<!{edge}")((?:[^"]++|"")*+)"(?!{edge})')
+    return re.compile(rf'"(?<!{edge}")(?:([^",;|\t\r\n]*+)"(?!{edge})|(?:[^"]++|"")*+"(?!{edge}))')
 
 
-def quotes_by_habit(text: str, separator: str) -> bool:
-    """Say whether some field has quotes that it does not need. In such a file, quotes mean nothing."""
+class Quoting(IntEnum):
+    """Why a text has quotes. For a whole file, the highest of its parts holds."""
+
+    NEEDED = 0
+    """If any, they enclose separators, line ends or other quotes."""
+    VERBATIM = 1
+    """Some may mean "as it stands": see `with_verbatim_marks`."""
+    HABIT = 2
+    """Some field has quotes that it does not need. In such a file, quotes mean nothing."""
+
+
+def quoting_of(text: str, separator: str) -> Quoting:
     quoted = _quoted_fields(separator)
-    return any(
-        not reads_otherwise(content)
-        for end in (text.find("\n", 10_000) + 1, len(text))
-        for content in set(quoted.findall(text, 0, end))
-        if " " not in content and not NEEDS_QUOTES.search(content)  # Free text is ruled out at little cost.
-    )
+    for end in text.find("\n", 10_000) + 1, len(text):
+        contents = set(quoted.findall(text, 0, end)) - {""}
+        if not all(" " in content or reads_otherwise(content) for content in contents):  # Free text costs little.
+            return Quoting.HABIT
+    return Quoting.VERBATIM if contents else Quoting.NEEDED
 
 
 def quotes_all_text(text: str) -> bool:
@@ -69,7 +80,7 @@ def with_verbatim_marks(text: str, separator: str, among: set[str] | None = None
     """Mark each quoted field, or each `among` these, that would be read otherwise without its quotes."""
     quoted = _quoted_fields(separator)
     found = among or set(quoted.findall(text))
-    exact = {content for content in found if content and not NEEDS_QUOTES.search(content) and reads_otherwise(content)}
+    exact = {content for content in found if content and reads_otherwise(content)}
     return (
         quoted.sub(lambda match: f'"{VERBATIM}{match[1]}"' if match[1] in exact else match[0], text) if exact else text
     )

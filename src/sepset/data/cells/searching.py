@@ -1,15 +1,27 @@
 """Counting and finding in bytes, several times as fast as their own methods do on a long table."""
 
+from collections.abc import Iterator
+
 import numpy as np
+from numpy.typing import NDArray
 
 _IN_CACHE = 2**17
 
 
+def stretches(data: bytes, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
+    """Yield the bytes in stretches that fit in the processor's cache. Each is longer than `overlap`."""
+    text = np.frombuffer(data, np.uint8)
+    return (text[at : at + _IN_CACHE + overlap] for at in range(0, len(text) - overlap, _IN_CACHE))
+
+
 def count_of(data: bytes, character: str) -> int:
-    text, byte = np.frombuffer(data, np.uint8), ord(character)
-    if byte not in data:
-        return 0
-    return sum(int(np.count_nonzero(text[at : at + _IN_CACHE] == byte)) for at in range(0, len(text), _IN_CACHE))
+    byte = ord(character)
+    return sum(int(np.count_nonzero(stretch == byte)) for stretch in stretches(data)) if byte in data else 0
+
+
+def places_of(data: bytes, character: str) -> NDArray[np.intp]:
+    found = [(stretch == ord(character)).nonzero()[0] + at * _IN_CACHE for at, stretch in enumerate(stretches(data))]
+    return np.concatenate(found)
 
 
 def holds(data: bytes, needle: bytes) -> bool:
@@ -18,9 +30,8 @@ def holds(data: bytes, needle: bytes) -> bool:
         return False
     if len(data) < 2**15 or len(needle) < 2:
         return needle in data
-    text, last = np.frombuffer(data, np.uint8), len(needle) - 1
-    for start in range(0, len(text) - last, _IN_CACHE):
-        stretch = text[start : start + _IN_CACHE + last]
+    last = len(needle) - 1
+    for stretch in stretches(data, last):
         places = ((stretch[:-last] == needle[0]) & (stretch[last:] == needle[last])).nonzero()[0]
         for at in range(1, last):
             if len(places):

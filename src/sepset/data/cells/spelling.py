@@ -54,6 +54,10 @@ class Markers(NamedTuple):
         texts = frozenset(spell(marker).strip() for marker in listed)
         return cls(texts, frozenset(float(text) for text in texts if _PLAIN.fullmatch(text)), True)
 
+    def hold_comma_number(self) -> bool:
+        """Say whether some marker, such as -9,9, would pass for a number where the comma marks decimals."""
+        return self.chosen and any("," in text and not math.isnan(number(text, ",")) for text in self.texts)
+
     def among_numbers(self, text: str) -> bool:
         """Say whether `text` is missing in a column that otherwise holds numbers."""
         return not text or text in self.texts or (not self.chosen and text.lower() in _NOT_NUMBERS)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sepset.data.cells import splitting
 from sepset.data.cells.digits import COMMA, POINT
 from sepset.data.cells.scanning import MOST_KEYS, look_up
-from sepset.data.cells.searching import count_of
+from sepset.data.cells.searching import count_of, places_of
 from sepset.data.cells.spelling import Markers, number, tidy
 from sepset.data.cells.splitting import EMPTY, FRACTIONAL, KEYS, LISTED, MANY_WORDS, MARKED, MARKS, PLACE, WORDS
 from sepset.data.source import Column, Distinct, Source
@@ -62,7 +62,7 @@ class SplitText:
     def of(
         cls, data: bytes, separator: str, width: int, read_again: Callable[[], bytes] | None = None
     ) -> "SplitText | None":
-        """Split text whose every line is `width` cells, with no quote inside any. Other text gives None."""
+        """Split text whose every line is `width` cells, with no quote out of place. Other text gives None."""
         if not 0 < len(data) < 2**30 or width < 2 or separator not in _SEPARATORS:
             return None
         quotes, returns = count_of(data, '"'), count_of(data, "\r")
@@ -81,7 +81,7 @@ class SplitText:
             np.empty(2 * batch, np.int64), np.full((width, 2**splitting.SLOT_BITS), -1, np.int16),
             keys, amounts, facts, codes, numbers, line_ends,
         )  # fmt: skip
-        if left_off != quotes + returns:
+        if left_off < 0 or (left_off != quotes + returns and left_off + _doubled_quotes(data) != quotes + returns):
             return None
         return cls(data, separator, line_ends, keys, amounts, facts.tolist(), codes, numbers, read_again)
 
@@ -107,7 +107,7 @@ class SplitText:
         text = self.lines(start, stop).decode().replace("\r", "")
         lines = text.split("\n")[:-1]
         if '"' in text:
-            return [[cell.strip('"') for cell in _cell_pattern(self.separator).findall(line)] for line in lines]
+            return [[_unquoted(cell) for cell in _cell_pattern(self.separator).findall(line)] for line in lines]
         return [line.split(self.separator) for line in lines]
 
     def cells(self, column: int, start: int, stop: int) -> list[str | None]:
@@ -123,7 +123,7 @@ class SplitText:
             return values if codes is None else [values[code] for code in codes]
         data, keys = self.data, self.keys[column, 4 : 4 + 4 * self.facts[column][KEYS]].tolist()
         starts = range(0, len(keys), 4) if codes is None else [4 * code for code in codes]
-        return [data[keys[at] : keys[at] + keys[at + 1]].decode() for at in starts]
+        return [data[keys[at] : keys[at] + keys[at + 1]].decode().replace('""', '"') for at in starts]
 
     def key_amounts(self, column: int) -> Floats:
         return self.amounts[column, : self.facts[column][KEYS]]
@@ -154,9 +154,19 @@ def _padded(data: bytes) -> bytes:
     return b"".join([data, b"" if data.endswith(b"\n") else b"\n", bytes(splitting.PADDING)])
 
 
+def _doubled_quotes(data: bytes) -> int:
+    """Count the quotes that stand in pairs for one: the first would close a cell, and the second opens it again."""
+    places = places_of(data, '"')
+    return 2 * int(np.count_nonzero(places[2::2] == places[1:-1:2] + 1))
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
+
+
 def _cell_pattern(separator: str) -> re.Pattern[str]:
     mark = re.escape(separator)
-    return re.compile(rf'(?<![^{mark}])(?:"[^"]*"|[^{mark}]*)')
+    return re.compile(rf'(?<![^{mark}])(?:(?:"[^"]*")+|[^{mark}]*)')
 
 
 def texts_at(texts: Sequence[str | None], codes: NDArray[Any], name: str = "") -> pl.Series:
@@ -218,6 +228,8 @@ class SplitColumn:
 
     def plain(self, markers: Markers, decimal: str | None) -> Numbers | None:
         """Describe the column if the kernel has read each cell as a number, but for those that are missing."""
+        if decimal == "," and markers.hold_comma_number():
+            return None
         foreign, marked, empty, fractional = POINT if decimal == "," else COMMA, 0, 0, 0
         for text, at in self.parts:
             facts = text.facts[at]
@@ -245,6 +257,11 @@ class SplitColumn:
             text.numbers[place] if (place := text.facts[at][PLACE]) >= 0 else SplitColumn([(text, at)]).numbers()
             for text, at in self.parts
         ]
+
+    def has_many_words(self) -> bool:
+        """Say whether the column has too many distinct cells to list, and the first of them are mostly no numbers."""
+        facts = (text.facts[at] for text, at in self.parts)
+        return any(own[PLACE] == MANY_WORDS and 2 * own[WORDS] > own[KEYS] for own in facts)
 
     def has_more_numbers(self, count: int) -> bool:
         """Say whether it is plain at a glance that the column has over `count` distinct numbers."""

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 
 _SIGNS = "$¢£¤¥฿₠-⃀＄￡￥"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|KRW|SGD|HKD|TRY|Rs|Rp|Fr|kr"
-_CURRENCY = rf"[A-Z]{{0,3}}[{_SIGNS}]|(?:{_CODES})\.?"
-_IS_MONEY = re.compile(_CURRENCY)
+CURRENCY = rf"[A-Z]{{0,3}}[{_SIGNS}]|(?:{_CODES})\.?"
+_IS_MONEY = re.compile(CURRENCY)
 _QUANTITY = re.compile(
-    rf"(?P<sign>[-−+(]?)\s*(?P<before>{_CURRENCY}|%)?\s*(?P<inner>[-−+(]?)"
+    rf"(?P<sign>[-−+(]?)\s*(?P<before>{CURRENCY}|%)?\s*(?P<inner>[-−+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,'’\s]*\d)?(?:[eE][-+]?\d+)?|(?<=[^-−+(])-$)\s*"
     rf"(?P<after>(?:[^\W\d_]|[%％‰°℃℉\"″{_SIGNS}]|/(?!\d))(?:[^\s\d()@]|(?<=/)\d+){{0,15}}\d?(?: [^\W\d_]+\.?){{0,2}})?"
     r"(?P<close>\)?|-|[.,][-–])"
 )
-_MULTIPLIER = re.compile(rf"(?:{_CURRENCY})?(?:[kKMB]|bn|mn|thousand|million|billion)|(?:{_CURRENCY})m")
+_MULTIPLIER = re.compile(rf"(?:{CURRENCY})?(?:[kKMB]|bn|mn|thousand|million|billion)|(?:{CURRENCY})m")
 _PLURAL = re.compile(r"(?<=[a-z]{2})s\b")
 _SHARE = re.compile(r"[-+]?0?[.,]\d*[1-9]\d*")
 

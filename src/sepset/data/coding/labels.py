@@ -9,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 
+from sepset.data.cells.free_text import are_free_text
 from sepset.data.cells.numbers import ALWAYS_CATEGORIES, MOST_WHOLE_CATEGORIES, are_categories, column_mark
 from sepset.data.cells.spelling import (
     USUAL_MARKERS,
@@ -78,10 +79,12 @@ def read_values(
     """Decide which values are missing, which are one label, and whether they are numbers."""
     if _are_plain_words(column.values, markers):
         return Reading(list(column.values), [], declared=column.kind == "declared", plain=True)
-    if column.kind == "text" and not markers.chosen and _are_plain_phrases(column.values):
-        missing = _usual_markers(name, [(value, False) for value in column.values], markers, dialect)
+    if column.kind == "text" and (
+        (not markers.chosen and _are_plain_phrases(column.values)) or are_free_text(column.values)
+    ):
+        missing = missing_labels(name, column.values, markers, dialect)
         labels = [None if value in missing else value for value in column.values]
-        return Reading(labels, [index for index, label in enumerate(labels) if label is None], plain=True)
+        return Reading(labels, sorted(map(column.values.index, filter(None, missing))), plain=True)
     if column.kind == "declared":
         marked = [index for index, value in enumerate(column.values) if markers.chosen and value in markers.texts]
         kept = [value if value and index not in marked else None for index, value in enumerate(column.values)]
@@ -89,7 +92,7 @@ def read_values(
 
     cells = [saved_text(value) if dialect.saved else (tidy(value), False) for value in column.values]
     texts, quoted = [text for text, _ in cells], any(verbatim for _, verbatim in cells)
-    missing = markers.texts if markers.chosen else _usual_markers(name, cells, markers, dialect)
+    missing = _markers_among(name, set(texts), ("NA", True) in cells, markers, dialect)
     reading = Reading(
         [
             text if text and (text not in missing or (verbatim and not markers.chosen)) else None
@@ -118,6 +121,14 @@ def read_values(
     return reading
 
 
+def missing_labels(name: str, values: Sequence[str], markers: Markers, dialect: Dialect) -> frozenset[str]:
+    """Return those of a column's values that are empty or mark a missing cell. The values need no tidying."""
+    found = (markers.texts | {""}).intersection(values)
+    if found <= {""}:
+        return found
+    return found & (_markers_among(name, set(values), False, markers, dialect) | {""})
+
+
 def _are_plain_words(values: tuple[str, ...], markers: Markers) -> bool:
     """Most labels are words that cannot be numbers, markers or other spellings of each other."""
     return all(map(_PLAIN_WORD.fullmatch, values)) and markers.texts.isdisjoint(values) and _are_unlike(values)
@@ -134,13 +145,11 @@ def _are_unlike(values: Sequence[str]) -> bool:
     return len(words) == len(values) and len({TRUTH[word][0] for word in words & TRUTH.keys()}) < 2
 
 
-def _usual_markers(
-    name: str, cells: Collection[tuple[str, bool]], markers: Markers, dialect: Dialect
-) -> frozenset[str]:
-    """Return the usual markers, but for those that the column's other labels show to be labels too."""
-    texts = {text for text, _ in cells}
-    quotes_tell = dialect.quotes_text or ("NA", True) in cells
-    if "NA" in texts and not quotes_tell and (places := texts & _PLACES):
+def _markers_among(name: str, texts: set[str], quoted_na: bool, markers: Markers, dialect: Dialect) -> frozenset[str]:
+    """Return the chosen markers, or the usual ones but for those that a column's other texts show to be labels."""
+    if markers.chosen:
+        return markers.texts
+    if "NA" in texts and not (dialect.quotes_text or quoted_na) and (places := texts & _PLACES):
         raise DataError(
             f"Column {name!r} holds 'NA' beside {min(places)!r}, so it may be a place or a missing cell."
         ).offering(Remedy("If it is a place", "missing", [""]), Remedy("If it is missing", "missing", ["NA"]))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sepset.data import parts
-from sepset.data.cells.quoting import quotes_all_text, quotes_by_habit
-from sepset.data.cells.searching import holds
+from sepset.data.cells.quoting import Quoting, quotes_all_text, quoting_of
+from sepset.data.cells.searching import holds, stretches
 from sepset.data.cells.spelling import decimal_marks
 from sepset.data.cells.split_text import splitting_pays
 from sepset.data.readers.cutting import LONGEST_ROW, cut_rows
@@ -87,18 +87,19 @@ def _surveyed(span: Span, head: _Head, opening: Opening) -> tuple[list[TextPiece
     body = _without_last_blanks(span.within(head.body_start), b"\r\n \t" if separator == SPACES else b"\r\n")
     needles = sorted((max(name.encode().split(b'"'), key=len) for name in head.header), key=len, reverse=True)[:4]
 
-    def by_habit(data: bytes) -> bool:
+    def quoting_in(data: bytes) -> Quoting:
         if b'"' not in data:
-            return False
-        return quotes_by_habit(single_spaced(data.decode()) if separator == SPACES else data.decode(), separator)
+            return Quoting.NEEDED
+        return quoting_of(single_spaced(data.decode()) if separator == SPACES else data.decode(), separator)
 
-    habit, unclear, quoted_na, found = by_habit(span.read(0, head.body_start)), False, False, []
+    quoting, unclear, quoted_na, found = quoting_in(span.read(0, head.body_start)), False, False, []
     size = parts.PART_BYTES * min(max(width // _NARROW, 1), 8)
     if opening.alone and body.size <= size:
         body = body.in_memory()
     with progress("Looking through", body.size) as advance:
         for place, line, data in cut_rows(body, head.body_line, separator, size, opening.path):
-            habit = habit or by_habit(data)
+            if quoting < Quoting.HABIT:
+                quoting = max(quoting, quoting_in(data))
             if head.decimal is None and not unclear:
                 unclear = _quotes_a_comma(data) if separator == "," else _has_three_decimals(data)
             quoted_na = quoted_na or (head.quotes_text and holds(data, b'"NA"'))
@@ -107,8 +108,8 @@ def _surveyed(span: Span, head: _Head, opening: Opening) -> tuple[list[TextPiece
     bare = re.compile(rb"NA(?<![^%b\r\n]NA)(?![^%b\r\n])" % (2 * (re.escape(separator).encode(),)))
     bare_na = quoted_na and any(bare.search(place.read()) for place, _, _ in found)
     named = max(index for index, name in enumerate(head.header) if name) + 1
-    by_kernel = splitting_pays(body.size)
-    form = TextFormat(opening.path, separator, width, named, not habit, bare_na, opening.skipped, by_kernel)
+    verbatim, by_kernel = quoting == Quoting.VERBATIM, splitting_pays(body.size)
+    form = TextFormat(opening.path, separator, width, named, verbatim, bare_na, opening.skipped, by_kernel)
     return [TextPiece(place, line, form, hinted) for place, line, hinted in found], unclear
 
 
@@ -121,9 +122,9 @@ def _quotes_a_comma(data: bytes) -> bool:
     """Say whether a quoted cell ends as 1,5 or 1,500 € does. `re` is slow, so it comes last."""
     if b'"' not in data:
         return False
-    text = np.frombuffer(data, np.uint8)
-    last = text[:-1] * (text[1:] == ord('"')).view(np.uint8)
-    return (last.max(initial=0) > 127 or (last - ord("0")).min(initial=10) < 10) and bool(_QUOTED_COMMA.search(data))
+    lasts = (text[:-1] * (text[1:] == ord('"')).view(np.uint8) for text in stretches(data, overlap=1))
+    may_end_so = any(last.max() > 127 or (last - ord("0")).min() < 10 for last in lasts)
+    return may_end_so and bool(_QUOTED_COMMA.search(data))
 
 
 def _without_last_blanks(body: Span, blanks: bytes) -> Span:
@@ -154,7 +155,7 @@ def _read_head(span: Span, size: int, opening: Opening) -> _Head | None:
         raise DataError(f"{path} is empty{where}: it has no header and no rows.")
     wanted = [line for at, line in enumerate(head_lines, first_line) if at not in opening.skipped]
     separator = separator or find_separator(wanted or head_lines, opening)
-    text = prepared(text, separator, verbatim='"' in text and not quotes_by_habit(text, separator))
+    text = prepared(text, separator, verbatim='"' in text and quoting_of(text, separator) == Quoting.VERBATIM)
     head = list(islice(records(text, separator, first_line, path, strict=False), len(head_lines)))
     header_line, header = find_header([(line, fields) for line, _, fields in head], opening)
     body_line = next((after for line, after, _ in head if line == header_line), first_line)

@@ -64,11 +64,16 @@ class TextPiece:
 
     def _text(self) -> bytes:
         data, form = self.span.read(), self.format
-        if form.separator == SPACES or (b'"' in data and (form.verbatim or holds(data, b' "'))):
+        if form.separator == SPACES or (b'"' in data and (form.verbatim or _pads_a_quote(data, form.separator))):
             data = prepared(data.decode(), form.separator, form.verbatim).encode()
         if form.bare_na and holds(data, b'"NA"'):
             data = with_verbatim_marks(data.decode(), form.separator, {"NA"}).encode()
         return data
+
+
+def _pads_a_quote(data: bytes, separator: str) -> bool:
+    """Say whether spaces may stand between the start of a field and its opening quote."""
+    return holds(data, b' "') and bool(re.search(rb'"(?<= ")(?<![^%b\r\n ] ")' % re.escape(separator).encode(), data))
 
 
 def lines_of(text: str) -> Iterator[str]:

@@ -56,12 +56,18 @@ def _texts(cells: Cells, index: int) -> pl.Series:
     return cells.column(cells.names[index]).str.strip_chars().replace("", None)
 
 
+def _is_filled(cells: Cells, index: int) -> bool:
+    """Say whether a column holds anything. Mostly its first cell does."""
+    first = cells.row(0)[index] if cells.lines else None
+    return bool((first and first.strip()) or _texts(cells, index).count())
+
+
 def _named_columns(header: Sequence[str], grid: Grid) -> dict[int, str]:
     """Return by position the names of the columns that have a name or a cell."""
     empty = {index for index, name in enumerate(header) if not name}
     unnamed = list(empty)
     if unnamed:
-        for filled in grid.each(lambda cells: [at for at in unnamed if _texts(cells, at).count()]):
+        for filled in grid.each(lambda cells: [at for at in unnamed if _is_filled(cells, at)]):
             empty.difference_update(filled)
             if not empty:
                 break
