@@ -121,3 +121,32 @@ def test_a_bounded_power_law_has_its_variance():
     found, accuracy = answer(y="Min(Pareto(1.5, 1), 100)")
     assert found.sd == pytest.approx(math.sqrt(37 - 2.8**2), rel=0.01)
     assert accuracy.remarks == ()
+
+
+@pytest.mark.parametrize(("loss", "count"), [(stats.pareto(1.1), 5), (stats.lognorm(5), 9)], ids=["power", "lognormal"])
+def test_the_body_of_a_sum_does_not_pay_for_its_heavy_tail(loss, count):
+    equation = "Pareto(1.1, 1)" if loss.dist.name == "pareto" else "Lognormal(0, 5)"
+    sums, shares = loss.rvs((100_000, count), random_state=0).sum(axis=1), [0.05, 0.5, 0.9]
+    found = answer(y=f"Compound({count}, {equation})")[0]
+    assert found.quantile(shares) == pytest.approx(np.quantile(sums, shares), rel=0.06)
+
+
+def test_the_mean_beyond_a_quantile_agrees_with_a_mean_that_only_just_exists():
+    assert answer(y="Pareto(1.02, 1)")[0].mean_beyond(0.99) == pytest.approx(51 * 100 ** (1 / 1.02), rel=0.005)
+
+
+def test_a_pole_at_the_upper_end_of_a_range_leaves_no_variance():
+    found = answer(x="Beta(2, 1.5)", y="x / (1 - x)")[0]
+    assert (found.mean, found.sd) == pytest.approx((4, math.inf), rel=0.001)
+
+
+@pytest.mark.parametrize(("low", "high"), [(1000, 1100), (100.1, 100.2)])
+def test_a_narrow_window_on_a_heavy_tail_has_its_probability(low, high):
+    found = answer(x="Lognormal(0, 3)", y=f"If(And(x > {low}, x < {high}), 2.5, 0)")[0]
+    assert found.mean == pytest.approx(2.5 * np.ptp(stats.lognorm(3).cdf([low, high])), rel=0.001)
+
+
+def test_a_finding_that_cuts_a_heavy_root_short_on_both_sides():
+    equations = {"x": "Lognormal(0, 3)", "Seen": "Uniform(x - 5, x + 5)", "y": "x + Pareto(2.1, 0.001)"}
+    case = ss.Network({name: ss.Equation(own) for name, own in equations.items()}).given({"Seen": 100})
+    assert case["y"].sd == pytest.approx(10 / math.sqrt(12), rel=0.01)

@@ -1,10 +1,12 @@
 """The sum of a number of independent losses, as a distribution whose parameter is that number.
 
 Sums are convolved from their halves, and kept as their quantiles at fixed normal scores. Only a few counts in each
-doubling are worked out. Between those, the quantiles less the mean are linear in the square root of the count.
+doubling are worked out. Between those, positive quantiles follow a power of the count. Others, less a usual loss for
+each count, are linear in its square root.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from sepset.model.equations.syntax import NUMBER, OVER, Term
 from sepset.runtime.arrays import Floats
 
 SCORES = np.concatenate([np.arange(-6, -3, 0.25), np.arange(-3, 7.51, 0.0625)])
+LAYERS = np.searchsorted(SCORES, [-6, 2.5, 4, 5.5, 7.5])
 LEADING_BITS, MOST_COUNTED = 3, 4096
 # Which parameter of a distribution stretches it, and which moves it.
 SCALES = {
@@ -96,10 +99,6 @@ class _Sum(NamedTuple):
     masses: Floats
     quantiles: Floats
 
-    @property
-    def mean(self) -> float:
-        return float(self.masses @ (self.lows + self.highs)) / 2
-
 
 class Sums:
     """The sums of one or more losses."""
@@ -157,12 +156,16 @@ class Sums:
 
     def _quantiles(self, count: int) -> Floats:
         step = 1 << max(count.bit_length() - LEADING_BITS, 0)
-        below, mean = count // step * step, self._loss.mean
+        below = count // step * step
         if below == count:
             return self._sum(count).quantiles
+        near, far = (self._sum(own).quantiles for own in (below, below + step))
+        if near[0] > 0:  # Under a heavy tail they grow as a high power of the count.
+            return np.asarray(near * (far / near) ** (np.log(count / below) / np.log1p(step / below)))
         along = (count**0.5 - below**0.5) / ((below + step) ** 0.5 - below**0.5)
-        near, far = (self._sum(own).quantiles - own * mean for own in (below, below + step))
-        return np.asarray(count * mean + near + along * (far - near))
+        usual = np.interp(0, SCORES, near) / below
+        near, far = near - below * usual, far - (below + step) * usual
+        return np.asarray(count * usual + near + along * (far - near))
 
     def _sum(self, count: int) -> _Sum:
         if count not in self._known:
@@ -182,8 +185,11 @@ class Sums:
         below, above = np.cumsum(masses)[:-1], np.cumsum(masses[::-1])[-2::-1]
         scores = np.where(below < 0.5, special().ndtri(below), -special().ndtri(above)).clip(-9, 9)
         quantiles = np.interp(SCORES, scores, cuts)
-        # Even intervals overstate a falling tail, and each doubling would add to that. The mean is known.
-        found, mean = _Sum(quantiles[:-1], quantiles[1:], self._masses, quantiles), first.mean + second.mean
-        excess = quantiles - quantiles[0]
-        quantiles -= excess * (found.mean - mean) / ((found.mean - quantiles[0]) or 1)
+        # Even intervals overstate a falling tail, and each doubling would add to that. The mean is known, layer by
+        # layer: one correction for all would make the body pay for the error of a heavy tail.
+        found = _Sum(quantiles[:-1], quantiles[1:], self._masses, quantiles)
+        for high, low in pairwise(quantiles[LAYERS][::-1]):
+            layer = quantiles.clip(low, high) - low
+            mean, wanted = self._masses @ (layer[:-1] + layer[1:]) / 2, weights @ (middles.clip(low, high) - low)
+            quantiles -= layer * (1 - wanted / mean if mean else 0)
         return found

@@ -14,6 +14,7 @@ from sepset.runtime.options import proper_fraction
 
 FAR_TAIL, POWER_LEEWAY = 1e-9, 0.02  # A moment is infinite if, this far out, the tail falls too slowly for it.
 STEADY = 1.07
+MEAN_LEEWAY = 0.015  # Intervals that miss the mean by more have not measured their far tail.
 LOST_TAIL = 1e-18  # A tail that stops after so little has only outrun its parents' intervals.
 HEAVY_TAIL, MOST_BEYOND = 1e-5, 0.05  # A tail is heavy if more of the variance lies beyond this probability.
 UNSEEN_TAIL, MOST_UNSEEN = 1e-8, 0.05  # And intervals cannot give the variance if more lies beyond this one,
@@ -71,6 +72,8 @@ class Histogram(ContinuousMarginal):
         if known:
             self.variance, moves["sd"] = known.variance, known.sd_error
             if known.mean is not None:
+                if not math.isclose(self.mean, known.mean, rel_tol=MEAN_LEEWAY) and self._leans_upwards():
+                    self._excess = known.mean - float(mean)
                 self.mean, moves["mean"] = known.mean, known.mean_error
         elif moves and self.has_heavy_tail:  # Both histograms may miss the same far part.
             moves["sd"] += self.sd * unseen
@@ -102,6 +105,12 @@ class Histogram(ContinuousMarginal):
         is_spread = shares[self.lows < self.highs].sum() > MOST_BEYOND and farthest > WIDE_SPAN * nearest > 0
         goes_on = self.masses[order[-1]] < UNSEEN_TAIL or self.open_ends[int(order[-1] > 0)]
         return far, unseen, bool(is_spread and goes_on)
+
+    def _leans_upwards(self) -> bool:
+        """Say whether the far tail is on the upper side alone, and holds much of the mean."""
+        parts = self.masses * np.abs((self.lows + self.highs) / 2 - self.quantile(0.5))
+        lower, upper = (parts[::way] @ (np.cumsum(self.masses[::way]) < HEAVY_TAIL) for way in (1, -1))
+        return bool(upper > 100 * lower and upper > MOST_BEYOND * parts.sum())
 
     def _surely_lacks_variance(self) -> bool:
         powers = (self._steady_power(sign) or math.inf for sign in (-1, 1))

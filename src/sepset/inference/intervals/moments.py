@@ -38,7 +38,7 @@ from sepset.inference.intervals.monomials import (
     total,
 )
 from sepset.inference.intervals.pieces import Piece, names_in
-from sepset.inference.intervals.quadrature import MOST_UNEVEN, Quadrature
+from sepset.inference.intervals.quadrature import Quadrature
 from sepset.inference.intervals.siblings import GAUSS_POINT
 from sepset.inference.intervals.spreads import log_densities
 from sepset.inference.intervals.stage import Stage
@@ -50,6 +50,7 @@ from sepset.runtime.arrays import Floats
 MOST_MONOMIALS, MOST_CASES, MOST_CELLS = 5000, 64, 2**17
 ROUNDING = 1e-9  # A variance below this share of the terms that it is the difference of has no digits left.
 MOST_MOVE = 0.09  # Of a standard deviation, with half the intervals.
+MOST_UNEVEN = 0.2  # A monomial that changes more within the intervals, as a share of its mean size, has a pole.
 
 
 class _Case(NamedTuple):
@@ -89,7 +90,8 @@ class TailMoments:
             if not (self._posterior(name) if name in self._informed else self._cases(name)):
                 return None
             squares, means = (self._mean(factor(Term(NAME, value=name), power)) for power in (2, 1))
-            mean, mean_move = None if math.isnan(means[2]) else float(means[0]), float(abs(means[0] - means[1]))
+            mean_move = float(abs(means[0] - means[1]))
+            mean = None if math.isnan(means[2]) or mean_move > MOST_MOVE / 3 * means[2] else float(means[0])
             if squares[0] == math.inf:
                 return Moments(mean, math.inf, mean_move, math.nan)
             variance, rough_variance, _ = (squares - means**2).tolist()
