@@ -145,3 +145,11 @@ def test_a_graph_that_prints_too_small_to_read_has_a_closer_view():
     net = ss.Network(causes | {"Effect": ss.NoisyOr(dict.fromkeys(causes, ("yes", 0.1)))})
     assert "variables nearest to the targets, of 56" in ss.report(net, targets="Effect", bars=0)
     assert "nearest to the targets" not in ss.report(ss.examples.asia(), targets="dysp", bars=0)
+
+
+def test_scenarios_that_are_already_compared_give_the_same_report():
+    net = ss.examples.asia().with_scenarios({"Smoker": {"smoke": "yes"}})
+    comparison = ss.compare_scenarios(net, "dysp")
+    assert ss.report(comparison, bars=2) == ss.report(net, targets="dysp", bars=2)
+    with pytest.raises(ss.QueryError, match="'targets' to compare_scenarios"):
+        ss.report(comparison, targets="lung")

@@ -40,16 +40,20 @@ class ReportOptions(CaseOptions, total=False):
 
 
 @overload
-def report(model: Model, path: None = None, **options: Unpack[ReportOptions]) -> str: ...
+def report(model: Model | ScenarioComparison, path: None = None, **options: Unpack[ReportOptions]) -> str: ...
 @overload
-def report(model: Model, path: FilePath, **options: Unpack[ReportOptions]) -> None: ...
-def report(model: Model, path: FilePath | None = None, **options: Unpack[ReportOptions]) -> str | None:
+def report(model: Model | ScenarioComparison, path: FilePath, **options: Unpack[ReportOptions]) -> None: ...
+def report(
+    model: Model | ScenarioComparison, path: FilePath | None = None, **options: Unpack[ReportOptions]
+) -> str | None:
     """Save a report as one .html file that needs no network and prints well; or with no `path`, return its text.
 
     It has the targets under each scenario, a tornado chart for each, the graph, and every node's notes and numbers.
 
     Parameters
     ----------
+    model
+        Or the result of `compare_scenarios`, which is then not solved again. Only `title` and `bars` go with that.
     targets
         As in `compare_scenarios`; or a mapping from each to the state that its headline and its tornado are about.
     scenarios, baseline, quantiles, method
@@ -65,6 +69,9 @@ def report(model: Model, path: FilePath | None = None, **options: Unpack[ReportO
     >>> import sepset as ss
     >>> ss.report(ss.examples.asia().with_scenarios({"Smoker": {"smoke": "yes"}}), "asia.html", targets="dysp")
     """
+    comparison = None
+    if isinstance(model, ScenarioComparison):
+        comparison, model = model, model.model
     if not isinstance(model, Model):
         raise wrong_kind("A report", "a Network, an InfluenceDiagram or a MarkovField", model)
     if path is not None and not isinstance(path, str) and not hasattr(path, "__fspath__"):
@@ -75,6 +82,8 @@ def report(model: Model, path: FilePath | None = None, **options: Unpack[ReportO
         if name == "target":
             raise QueryError("There is no option 'target' here. Did you mean 'targets'?")
         raise unknown_option(name, ReportOptions.__annotations__)
+    if comparison is not None and (settled := sorted(options.keys() - {"title", "bars"})):
+        raise QueryError(f"These scenarios are already compared. Give {listing(settled)} to compare_scenarios instead.")
     if not model.variables:
         raise QueryError("The model has no variables, so there is nothing to report.")
     rest: dict[str, Any] = {"quantiles": QUANTILES, **options}
@@ -83,9 +92,11 @@ def report(model: Model, path: FilePath | None = None, **options: Unpack[ReportO
     states = dict(targets) if isinstance(targets, Mapping) else {}
     for name in (name for name, state in states.items() if state is not None):
         model.state_index(name, states[name])
-    comparison = compare_scenarios(model, list(states) if isinstance(targets, Mapping) else targets, **rest)
+    is_chosen = targets is not None or comparison is not None
+    if comparison is None:
+        comparison = compare_scenarios(model, list(states) if isinstance(targets, Mapping) else targets, **rest)
     text = _page(comparison, str(title or model.annotations.name or "Model report"), states, bars)
-    if targets is None and not stated_targets(model):
+    if not is_chosen and not stated_targets(model):
         notice(f"No target was named or is marked in the model, so the report is about {listing(comparison.targets)}.")
     if path is None:
         return text

@@ -73,8 +73,9 @@ class SampledMarginal(WeightedValues):
         """The standard errors of the `mean`, the `sd` and the `variance`."""
         if not self.variance:
             return {"mean": 0.0, "sd": 0.0, "variance": 0.0}
-        squares, scores = self.weights**2, ((self.values - self.mean) / self.sd) ** 2
-        mean, spread = math.sqrt(squares @ scores), math.sqrt(squares @ (scores - 1) ** 2)
+        scores = (self.values - self.mean) / self.sd
+        parts = self.weights * scores  # Weighed first, or a far draw of little weight would overflow.
+        mean, spread = float(np.linalg.norm(parts)), float(np.linalg.norm(parts * scores - self.weights))
         return {"mean": mean * self.sd, "sd": spread * self.sd / 2, "variance": spread * self.variance}
 
     @property

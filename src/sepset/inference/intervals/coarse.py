@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sepset.model.network import Network
 
 SHARES = (np.arange(4000) + 0.5) / 4000
+PLACING_PRECISION = 0.1  # Of the prior that only places the cuts, which are rounded anyway.
 
 
 def with_cuts_by(marginals: Mapping[str, Any], bins: BinsByVariable) -> dict[str, Any]:
@@ -33,9 +34,11 @@ def with_cuts_by(marginals: Mapping[str, Any], bins: BinsByVariable) -> dict[str
 def coarse_network(model: "Network", bins: BinsByVariable, samples: int | None, seed: int) -> "Network":
     """Return the network of tables. Cuts that `bins` does not give are placed by the prior."""
     with holding_notices():
-        cuts = {}
-        for name, prior in Discretised(model, (), samples=samples, seed=seed).marginals(model.continuous).items():
-            own = cuts_among(name, prior.quantile(SHARES), bins)  # type: ignore[union-attr]
+        cuts, priors = {}, Discretised(model, (), precision=PLACING_PRECISION, samples=samples, seed=seed)
+        for name in model.continuous:
+            is_given = isinstance(choice := choice_for(name, bins), list)
+            values = SHARES if is_given else priors.stage.histogram(name).quantile(SHARES)
+            own = cuts_among(name, values, {name: choice})
             own.update(*(model.distribution(child).cuts.get(name, ()) for child in model.children(name)))
             cuts[name] = tuple(sorted(own | model.annotations.range_ends(name)))
         changed = [name for name, local in model.distributions.items() if local.takes_numbers]

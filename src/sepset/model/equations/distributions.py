@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sepset.engine.normal_draws import standard_normals
-from sepset.model.equations import quantiles
+from sepset.model.equations import gamma_scores, quantiles
 from sepset.model.equations.functions import MANY, log_gamma, special
 
 
@@ -264,10 +264,10 @@ LAWS = {
         2, 2, "a positive shape and scale", _positive,
         lambda random, rows, shape, scale: scale * np.maximum(random.standard_gamma(shape, rows), LEAST_DRAW),
         _gamma,
-        _scores(
+        gamma_scores.tabulated(_scores(
             lambda x, shape, scale: special().gammainc(shape, np.maximum(x, 0) / scale),
             lambda x, shape, scale: special().gammaincc(shape, x / scale),
-        ),
+        )),
         _from_zero,
     ),
     "Gumbel": Law(
