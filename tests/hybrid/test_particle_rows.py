@@ -7,6 +7,7 @@ from scipy import stats
 import sepset as ss
 from sepset.inference.particles.relevance import Query
 from sepset.inference.particles.rows import row_posteriors
+from sepset.model.distributions.hurdle import Hurdle
 
 NOISE = 0.02
 NET = ss.Network({
@@ -41,3 +42,12 @@ def test_a_row_that_is_run_again_does_not_depend_on_the_others():
     together = answers(damp, dew).posteriors
     assert (answers(damp[::-1], dew[::-1]).posteriors[:, ::-1] == together).all()
     assert (answers(damp[4:5], dew[4:5]).posteriors == together[:, 4:5]).all()
+
+
+def test_a_rare_usual_value_does_not_hide_the_numbers_beside_it():
+    hurdle = Hurdle(ss.Table(["other", "usual"], [0.998, 0.002]), ss.Gaussian(0, 1), below=0.5)
+    net = ss.Network({"X": hurdle, "Seen": ss.Equation(f"Normal(X, {NOISE})", ["X"])})
+    seen = np.array([-0.3, 0.02, 0.3])
+    wanted = np.log(0.998 * stats.norm.pdf(seen) + 0.002 * stats.norm.pdf(seen, 0, NOISE))
+    found = row_posteriors(net, np.array([np.nan * seen, seen]), Query([0], weighed=True))
+    assert found.logs == pytest.approx(wanted, abs=0.05)

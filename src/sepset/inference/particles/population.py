@@ -234,11 +234,13 @@ class Population:
         self._logs[groups] = totals[:, None] + np.log(widths)[strata]
         shares = edges[strata] + widths[strata] * offsets[:, None]
         self._set_quantiles(variable, self.select(rows, groups), shares)
-        if self._fitted is not None and variable not in self.network.without_density:
+        if self._fitted is not None and variable not in self.network.without_density | self.network.with_point_masses:
             drawn = self._store[self._cells[variable, rows]]
             chosen, proposals = Proposals.worth_using(rows, self._fitted[:, variable, rows], drawn)
             if chosen.any():
-                self._draw_from(proposals, variable, shares[chosen], strata[chosen] % ONE_IN > 0)
+                # By chance, so that no stratum is always left out of the variable's own draws.
+                turns = (offsets[chosen, None] * 2**20).astype(np.int64)
+                self._draw_from(proposals, variable, shares[chosen], (strata[chosen] + turns) % ONE_IN > 0)
 
     def _draw_from(self, proposals: Proposals, variable: int, shares: Floats, is_replaced: Flags) -> None:
         at = self.select(proposals.rows, self.groups[variable, proposals.rows])

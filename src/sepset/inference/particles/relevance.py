@@ -19,7 +19,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sepset.model.distributions.density import Density
 from sepset.model.distributions.distribution import Distribution
+from sepset.model.distributions.hurdle import Hurdle
 from sepset.model.distributions.rows import is_evaluated
 from sepset.model.distributions.table import Table
 from sepset.model.immutable import remembered
@@ -63,6 +65,8 @@ class Families:
             if not local.states and (not local.has_quantiles or _is_deterministic_number(local))
         }
         """The continuous variables on which a finding cannot be weighed by `log_density` alone."""
+        self.with_point_masses = {variable for variable, local in enumerate(self.locals) if _has_point_masses(local)}
+        """Their `log_density` spreads such a mass out, so it cannot weigh a value that was drawn in another way."""
         evaluated = [variable for variable, local in enumerate(self.locals) if is_evaluated(local)]
         self.arguments = sorted({parent for own in evaluated for parent in self.parents[own] if not self.sizes[parent]})
         """The continuous parents of evaluated nodes."""
@@ -77,6 +81,10 @@ def _may_rule_out(local: Distribution) -> bool:
     if local.takes_numbers:
         return bool(local.cuts)
     return not isinstance(local, Table) or not local.rows.all()
+
+
+def _has_point_masses(local: Distribution) -> bool:
+    return isinstance(local, Hurdle) or (isinstance(local, Density) and len(local.point_values) > 0)
 
 
 def _is_deterministic_number(local: Distribution) -> bool:
