@@ -154,3 +154,13 @@ def test_a_needle_is_found_wherever_it_stands(place):
     hay = (b'"AN",N"A' * 2**15)[:place], b'"AN",N"A' * ((2**18 - 4 - place) // 8)
     assert holds(b'"NA"'.join(hay), b'"NA"')
     assert not holds(b",".join(hay), b'"NA"')
+
+
+def test_many_labels_that_are_kept_have_their_states_in_order(tmp_path):
+    path = tmp_path / "cases.csv"
+    towns = 3 * [f"town {row}" for row in reversed(range(300))]
+    path.write_text("who,town\n" + "".join(f"p{row},{town}\n" for row, town in enumerate(towns)))
+    with holding_notices():
+        table = code_table(path)
+    assert (table.identifiers, table.states) == (("who",), (tuple(towns[299::-1]),))
+    assert [table.states[0][code] for code in table.codes[0]] == towns

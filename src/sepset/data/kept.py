@@ -42,7 +42,7 @@ def _changed(value: Any, change: Callable[[Any], Any]) -> Any:
         return value
     if hasattr(value, "_fields"):
         return type(value)(*[_changed(item, change) for item in value])
-    if isinstance(value, tuple) and value and all(isinstance(item, str) for item in value):
+    if isinstance(value, tuple) and value and all(issubclass(kind, str) for kind in set(map(type, value))):
         return change(value) if len(value) > _FEW_TEXTS else value
     return type(value)([_changed(item, change) for item in value])
 

@@ -1,7 +1,7 @@
 """Coding columns by the values that they hold, when there is no model to say what the states are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -176,22 +176,22 @@ class ValueCoder:
         return read_values(name, sample, self.survey.markers, self.survey.dialect, self.cases, False).measured
 
     def _add_labels(self, name: str, column: Gathered, reading: Reading, binnable: bool) -> None:
-        count = len(reading.states)
+        # Sorting thousands of labels would be wasted on a column that is then left out as an identifier.
+        unsorted = replace(reading, declared=True) if len(reading.labels) > MOST_KEYS else reading
+        count = len(unsorted.states)
         if count > MOST_STATES:
             if self._leave_out_labels(name, column):
                 return None
             raise _too_many_states(name, f"{count:,}")
-        key = column.values or (), column.kind
-        if key not in self.listed:
-            self.listed[key] = Listed(key[0], Meaning(reading.lookup, reading.marked, []))
-        recipe = Recipe(column.position, self.listed[key])
+        recipe = self._label_recipe(column, unsorted)
         if not count:
             return self._leave_out_empty(name, recipe)
         if self._labels_identify(name, recipe, count) and self._leave_out_labels(name, column):
             if reading.marked:
                 self.unused[name] = recipe
             return None
-        self.recipes[name], self.states[name] = recipe, reading.states
+        self.recipes[name] = recipe if unsorted is reading else self._label_recipe(column, reading)
+        self.states[name] = reading.states
         if reading.merged:
             self.merged[name] = reading.merged
         if reading.alike:
@@ -204,6 +204,12 @@ class ValueCoder:
         elif reading.numbers is not None and count > ALWAYS_CATEGORIES and binnable:
             self.whole_numbers[name] = column
         return None
+
+    def _label_recipe(self, column: Gathered, reading: Reading) -> Recipe:
+        key = column.values or (), column.kind, reading.declared
+        if key not in self.listed:
+            self.listed[key] = Listed(key[0], Meaning(reading.lookup, reading.marked, []))
+        return Recipe(column.position, self.listed[key])
 
     def _add_numbers(self, name: str, recipe: Recipe) -> None:
         extents = checked_extents(self.survey, name, recipe)

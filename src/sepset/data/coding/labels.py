@@ -59,14 +59,15 @@ class Reading:
 
     @cached_property
     def states(self) -> tuple[str, ...]:
-        seen = dict.fromkeys(label for label in self.labels if label is not None)
+        seen = [label for label in dict.fromkeys(self.labels) if label is not None]
         return tuple(seen if self.declared else natural_order(seen))
 
     @cached_property
     def lookup(self) -> Codes:
         """Each value's state, and a last -1 for nulls."""
         position: dict[str | None, int] = {state: code for code, state in enumerate(self.states)}
-        return np.array([position.get(label, -1) for label in (*self.labels, None)], np.int16)
+        position[None] = -1
+        return np.array([*map(position.__getitem__, self.labels), -1], np.int16)
 
     @cached_property
     def fractional(self) -> bool:
