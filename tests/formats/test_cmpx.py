@@ -44,13 +44,14 @@ def contents(path):
     return json.loads(gzip.decompress(data) if path.suffix == ".gz" else data)
 
 
-def disagreements(path):
+def disagreements(path, without_variance=None):
     """Return our posteriors, and AgenaRisk's medians, where the two differ."""
     model, held, found = ss.load(path), contents(path)["model"], {}
     for data_set in held["dataSets"]:
         case = model.given_scenario(data_set["id"])
         ours = case.marginals()
-        assert case.accuracy.reliable
+        assert case.accuracy.reliable or without_variance
+        assert all("far tail" in own and repr(without_variance) in own for own in case.accuracy.remarks)
         for result in data_set["results"]:
             name = result["node"] if len(held["networks"]) == 1 else f"{result['network']}.{result['node']}"
             if not model.is_continuous(name):
@@ -106,7 +107,8 @@ def test_linked_networks_agree_with_agenarisk_or_are_nearer_to_a_simulation(shar
         if arc["child"] in observed["Component CS_1"]:
             times.setdefault(arc["parent"], []).append(observed["Component CS_1"][arc["child"]])
     observed["batches"] = [(len(own), sum(own) + 400 * (rate == "rate_B5")) for rate, own in sorted(times.items())]
-    simulated, found = simulated_medians(observed), disagreements(path)
+    # The life of a unit from a new batch has no variance, as its rate may have a shape below 2.
+    simulated, found = simulated_medians(observed), disagreements(path, "Component CS_1.ttf_CS")
     assert found.keys() == simulated.keys()
     for name, (ours, theirs) in found.items():
         assert ours.quantile(0.5) == pytest.approx(simulated[name], rel=0.04), name
