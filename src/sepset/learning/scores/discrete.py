@@ -91,8 +91,8 @@ class DiscreteScorer(Scorer):
             run((0, count))
         else:
             list(parallel_map(run, chunks(count, step)))
-        which, variables = np.isnan(toggled).nonzero()
-        if len(which):  # Too many states to tabulate beside the cells of the family.
+        if (postponed := np.isnan(toggled)).any():  # Too many states to tabulate beside the cells of the family.
+            which, variables = postponed.nonzero()
             toggled[which, variables] = self.scores(families.toggled(which, variables))
         return own, toggled
 

@@ -1,7 +1,5 @@
 """Growing a pool of parent sets around a graph, so that only sets that could matter are ever scored."""
 
-import math
-
 import numpy as np
 
 from sepset.learning.scores.scorer import Families, Scorer
@@ -109,18 +107,18 @@ class Explorer:
             )
             own, toggled = self._scorer.around(some, wanted, 0.0)
             self.scored += int(wanted.sum(axis=1) @ _weights(some))
-            better = (toggled > own[:, None] + self._scorer.tolerance) & ~members
-            if size > kept:
-                ranked, rows = np.where(better, toggled, -math.inf), np.arange(len(own))
-                chosen = np.zeros_like(better)
-                chosen[rows[:, None], _highest(ranked, kept)] = True
-                if places is not None:  # Also the best that the present order could use at once.
-                    ranked[places >= places[children, None]] = -math.inf
-                    chosen[rows, ranked.argmax(axis=1)] = True
-                better &= chosen
-            which, variables = better.nonzero()
+            which, variables = _where((toggled > own[:, None] + self._scorer.tolerance) & ~members)
+            ranked = np.lexsort((-toggled[which, variables], which))
+            which, variables = which[ranked], variables[ranked]
+            chosen = _ranks(which) < kept
+            if places is not None:  # Also the best that the present order could use at once.
+                usable = np.flatnonzero(places[variables] < places[children[which]])
+                chosen[usable[_ranks(which[usable]) == 0]] = True
+            which, variables = which[chosen], variables[chosen]
             self._name_candidates(children[which], variables, self._round + 1)
-            which, variables = (better | (members & wanted)).nonzero()
+            offered = members & wanted
+            offered[which, variables] = True
+            which, variables = _where(offered)
             found.append((some.toggled(which, variables), toggled[which, variables]))
         return found
 
@@ -138,6 +136,16 @@ def _weights(families: Families) -> Ints:
     """Return how many plain scores each family counts as."""
     weights: Ints = 1 + (families.parents >= 0).sum(axis=1) ** 2 // 12
     return weights
+
+
+def _where(flags: Flags) -> tuple[Ints, Ints]:
+    """Return `flags.nonzero()`, which is many times slower on two axes."""
+    return np.divmod(np.flatnonzero(flags), flags.shape[1])
+
+
+def _ranks(groups: Ints) -> Ints:
+    """Return the place of each entry among its equals in the rising list `groups`."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
 def _highest(values: Floats, count: int) -> Ints:

@@ -101,8 +101,8 @@ def _move(
     here = state[PLACE, variable]
     step = 1 if target > here else -1
     for place in range(here, target, step):
-        state[ORDER, place] = state[ORDER, place + step]
-        state[PLACE, state[ORDER, place]] = place
+        passed = state[ORDER, np.uint64(place + step)]
+        state[ORDER, np.uint64(place)], state[PLACE, np.uint64(passed)] = passed, place
     state[ORDER, target], state[PLACE, variable] = variable, target
     for index in range(count):
         child = takers[CHILD, index]
