@@ -31,6 +31,10 @@ from sepset.runtime.executors import THREADS, current_executor
 from sepset.runtime.progress import progress
 
 FRESH_STARTS = 3  # In a round that follows a fruitless one. While there are gains, one.
+# A wide pool is crowded when searching it costs about as much as extending the graph's sets by every variable. Only
+# that extension then gains much, so it follows any round with a slow gain, and fresh starts are kept few.
+WIDE, PAIRS_FOR_A_SET = 500, 20
+SLOW_GAIN = 10.0  # For each variable.
 MOST_ROUNDS = 60
 SEEDS = 2**31
 FEWEST_KICKS, MOST_KICKS = (
@@ -101,17 +105,20 @@ def _search_pool(
         for _ in range(MOST_ROUNDS * effort):
             pool = explorer.pool
             improved = partial(_improved, PooledSets.of(pool), scorer.tolerance)
-            fresh = FRESH_STARTS if waited else 1
+            is_crowded = effort == 1 and size > WIDE and len(pool.scores) * PAIRS_FOR_A_SET > size**2
+            fresh = min(waited, 1) if is_crowded else FRESH_STARTS if waited else 1
             starts = [random_order(graph), *(random_order(smallest) for _ in range(fresh))]
-            (choice, *_), *others = executor.map(improved, starts)
+            (choice, order, close), *others = executor.map(improved, starts)
             for other, *_ in others:
                 choice = _recombined(pool, choice, other, scorer.tolerance)
-            choice, order, close = improved(random_order(_graph(pool, choice)))
+            if others:
+                choice, order, close = improved(random_order(_graph(pool, choice)))
             graph, score = _graph(pool, choice), math.fsum(pool.scores[choice].tolist())
+            is_slow = is_crowded and score < best + SLOW_GAIN * size
             best, waited = (
                 (score, 0) if score > best + _least_gain(size, scorer.tolerance, effort) else (best, waited + 1)
             )
-            searched += (fresh + 2) * len(pool.scores)
+            searched += (fresh + 1 + bool(others)) * len(pool.scores)
             if waited >= _patience(size) * effort or searched + explorer.scored > most_sets:
                 break
             probes += probed and not waited  # They are slow, so only one that gains earns another.
@@ -120,7 +127,7 @@ def _search_pool(
                 explorer.probe(choice, close)
                 probes -= 1
             else:
-                explorer.explore(choice, order, close, thoroughly=waited > 0)
+                explorer.explore(choice, order, close, thoroughly=waited > 0 or is_slow)
             advance(1)
     return graph
 
@@ -132,7 +139,7 @@ def _least_gain(size: int, tolerance: float, effort: int) -> float:
 
 def _patience(size: int) -> int:
     """Return how many fruitless rounds end the search. Larger graphs hide more; the largest make rounds slow."""
-    return 5 if 100 < size <= 500 else 4
+    return 5 if 100 < size <= WIDE else 4
 
 
 def _improved(sets: PooledSets, tolerance: float, start: tuple[Ints, int]) -> tuple[Ints, Ints, Flags]:
