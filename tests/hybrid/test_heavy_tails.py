@@ -135,6 +135,11 @@ def test_the_mean_beyond_a_quantile_agrees_with_a_mean_that_only_just_exists():
     assert answer(y="Pareto(1.02, 1)")[0].mean_beyond(0.99) == pytest.approx(51 * 100 ** (1 / 1.02), rel=0.005)
 
 
+def test_the_mean_beyond_a_quantile_is_not_offset_by_the_other_tail():
+    wanted = stats.t(1.2).pdf(0) * 1.2 / 0.2 / 0.5
+    assert answer(y="StudentT(1.2)")[0].mean_beyond(0.5) == pytest.approx(wanted, rel=0.01)
+
+
 def test_a_pole_at_the_upper_end_of_a_range_leaves_no_variance():
     found = answer(x="Beta(2, 1.5)", y="x / (1 - x)")[0]
     assert (found.mean, found.sd) == pytest.approx((4, math.inf), rel=0.001)

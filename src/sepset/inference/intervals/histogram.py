@@ -110,7 +110,8 @@ class Histogram(ContinuousMarginal):
         """Say whether the far tail is on the upper side alone, and holds much of the mean."""
         parts = self.masses * np.abs((self.lows + self.highs) / 2 - self.quantile(0.5))
         lower, upper = (parts[::way] @ (np.cumsum(self.masses[::way]) < HEAVY_TAIL) for way in (1, -1))
-        return bool(upper > 100 * lower and upper > MOST_BEYOND * parts.sum())
+        is_unexplored = self.open_ends[0] and self.masses[0] > UNSEEN_TAIL
+        return bool(not is_unexplored and upper > 100 * lower and upper > MOST_BEYOND * parts.sum())
 
     def _surely_lacks_variance(self) -> bool:
         powers = (self._steady_power(sign) or math.inf for sign in (-1, 1))
