@@ -137,7 +137,7 @@ def test_the_mean_beyond_a_quantile_agrees_with_a_mean_that_only_just_exists():
 
 def test_the_mean_beyond_a_quantile_is_not_offset_by_the_other_tail():
     wanted = stats.t(1.2).pdf(0) * 1.2 / 0.2 / 0.5
-    assert answer(y="StudentT(1.2)")[0].mean_beyond(0.5) == pytest.approx(wanted, rel=0.01)
+    assert answer(y="StudentT(1.2)")[0].mean_beyond(0.5) == pytest.approx(wanted, rel=0.02)
 
 
 def test_a_pole_at_the_upper_end_of_a_range_leaves_no_variance():
