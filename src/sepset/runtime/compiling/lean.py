@@ -1,8 +1,8 @@
 """Sparing Numba the work whose results no kernel uses. This rests on its private parts.
 
 Numba makes machine code, and a wrapper for C, for every subroutine and each of its own helpers, although a kernel links
-their LLVM code into its own. It also sets up an optimiser for each function that is only declared. A kernel goes
-through the same optimisations without all that.
+their LLVM code into its own. It optimises each of them whole, and then again inside every caller. It also sets up an
+optimiser for each function that is only declared. Here only the finished kernel is optimised whole.
 """
 
 from collections.abc import Iterator
@@ -24,12 +24,19 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
                 passes, builder = self._codegen._function_pass_manager()
                 passes.run(function, builder)
 
+    def _optimize_final_module(self) -> None:
+        if self._is_called_from_python():
+            super()._optimize_final_module()
+
     def _finalize_final_module(self) -> None:
-        if any(function.name.startswith("_ZN7cpython") for function in self._final_module.functions):
+        if self._is_called_from_python():
             super()._finalize_final_module()
-        else:  # Python cannot call it.
+        else:
             self._finalize_dynamic_globals()
             self._finalized = True
+
+    def _is_called_from_python(self) -> bool:
+        return any(function.name.startswith("_ZN7cpython") for function in self._final_module.functions)
 
 
 @contextmanager
