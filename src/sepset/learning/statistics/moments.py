@@ -24,7 +24,7 @@ LARGEST = 1e140  # Beyond this, or with a spread below its inverse, no float hol
 MOST_CACHED = 2**25  # Numbers.
 MOST_CELLS_AT_ONCE = 2**28
 MOST_CONDENSED_BYTES = 2**24
-LONG_COLUMN = 2**13
+WORTH_PREFETCHING = 2**13
 
 
 class Moments(Statistics):
@@ -225,7 +225,7 @@ def _working_copy(discrete: Flags, in_order: bool, part: RowsPart) -> RowsPart:
     rows = _canonical_order(codes, part.numbers, weights) if in_order else np.flatnonzero(weights)
     numbers = np.empty((len(part.numbers), len(rows)))
     for column, out in zip(part.numbers, numbers, strict=True):
-        if len(rows) >= LONG_COLUMN:
+        if len(rows) >= WORTH_PREFETCHING:
             column.max()  # One pass in order fills the cache, and then the jumps below are three times as quick.
         column.take(rows, out=out, mode="clip")  # Any other mode goes through a buffer.
     return RowsPart(codes.take(rows, 1), weights[rows], numbers, None if part.regimes is None else part.regimes[rows])
